@@ -1,0 +1,21 @@
+"""The errors that every layer may raise."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and is fit to show without a traceback."""
+
+
+class NotApplicableError(InputError):
+    """An estimator has no meaning for this classifier or sample. A study stores no row for it."""
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
+    """A message that names the wrong word and the nearest valid one."""
+    names = list(valid)
+    if not names:
+        return f"unknown {kind} {name!r}; there are none to choose from"
+    nearest = get_close_matches(str(name).lower(), names, n=1, cutoff=0.0)[0]
+    return f"unknown {kind} {name!r}; did you mean {nearest!r}? Valid: {', '.join(names)}"

@@ -1,0 +1,78 @@
+"""The JIT options, and the array types that kernels are annotated with."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
+
+import llvmlite
+import numba
+import numpy as np
+from numba import types
+from numba.core.registry import cpu_target
+from numpy.typing import NDArray
+
+from simcore.kernels.cache import fingerprint
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+Array = NDArray[Any]
+Real1 = Annotated[Array, types.float64[::1]]
+Real2 = Annotated[Array, types.float64[:, ::1]]
+Real3 = Annotated[Array, types.float64[:, :, ::1]]
+Real4 = Annotated[Array, types.float64[:, :, :, ::1]]
+Real5 = Annotated[Array, types.float64[:, :, :, :, ::1]]
+Int1 = Annotated[Array, types.int64[::1]]
+Int2 = Annotated[Array, types.int64[:, ::1]]
+Bool1 = Annotated[Array, types.boolean[::1]]
+Bool2 = Annotated[Array, types.boolean[:, ::1]]
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+
+TARGET = cpu_target.target_context.codegen().magic_tuple()
+_FEATURES = TARGET[2].split(",")
+REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
+CACHE_NAME = fingerprint(TARGET, numba.__version__, llvmlite.__version__, np.__version__)
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_kernels: list[Any] = []
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that Python calls. It is compiled once, for the types in its annotations."""
+    _kernels.append(numba.njit(**_OPTIONS)(function))
+    return _kernels[-1]
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that only kernels call. It cannot allocate, and so counts no references."""
+    return numba.njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function)
+
+
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """A helper whose vectors must stay in registers."""
+    return numba.njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True, forceinline=True)(function)
+
+
+def allocator(function: Callable[P, R]) -> Callable[P, R]:
+    """A helper that returns new arrays."""
+    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+
+
+def compile_kernels(folder: Path | None) -> None:
+    """Load every kernel from the folder, or compile it into there."""
+    for dispatcher in _kernels:
+        hints = get_type_hints(dispatcher.py_func, include_extras=True)
+        del hints["return"]
+        signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())
+        if folder is not None:
+            users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)  # type: ignore[attr-defined]
+            try:
+                dispatcher.enable_caching()
+            finally:
+                numba.config.CACHE_DIR = users_folder  # type: ignore[attr-defined]
+        try:
+            dispatcher.compile(signature)
+        except OSError:
+            if not dispatcher.signatures:  # otherwise only saving it failed, as on a full disk
+                raise
+        dispatcher.disable_compile()

@@ -1,0 +1,234 @@
+"""Explicit LLVM vectors for Numba.
+
+A vector spans two hardware registers, whatever their width; LLVM splits it. Positions are flat, unchecked
+offsets into C-contiguous arrays.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+from simcore.kernels.jit import REGISTER_BYTES, Array, allocator
+
+Vector = Any
+LANES = 2 * REGISTER_BYTES // 8
+NARROW_LANES = 2 * LANES  # of float32
+# exp2 stops here, so that squaring its result cannot give a slow subnormal.
+LOWEST_EXPONENT = -500.0
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+_INT32 = ir.IntType(32)
+
+
+class VectorType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.lanes = 16 * REGISTER_BYTES // dtype.bitwidth
+        super().__init__(f"Vector[{dtype}]")
+
+
+@extending.register_model(VectorType)
+class _VectorModel(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    address = builder.gep(data, [args[1]], inbounds=True)
+    return builder.bitcast(address, context.get_value_type(pointee).as_pointer())
+
+
+def _reader(array: Any, result: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, result)
+        return builder.load(address, align=array.dtype.bitwidth // 8)
+
+    return result(array, types.intp), build
+
+
+def _writer(array: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, value)
+        builder.store(args[2], address, align=array.dtype.bitwidth // 8)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, value), build
+
+
+@intrinsic
+def load(_: Any, array: Any, position: Any) -> Any:
+    return _reader(array, VectorType(array.dtype))
+
+
+@intrinsic
+def store(_: Any, array: Any, position: Any, value: Any) -> Any:
+    return _writer(array, VectorType(array.dtype))
+
+
+@intrinsic
+def get(_: Any, array: Any, position: Any) -> Any:
+    """One element, without the test for a negative index that slows hot scalar loops."""
+    return _reader(array, array.dtype)
+
+
+@intrinsic
+def put(_: Any, array: Any, position: Any, value: Any) -> Any:
+    return _writer(array, array.dtype)
+
+
+def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes)))
+
+
+@intrinsic
+def splat(_: Any, scalar: Any) -> Any:
+    """The scalar in every lane."""
+    result = VectorType(scalar)
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        empty = ir.Constant(context.get_value_type(result), None)
+        return _shuffle(builder, builder.insert_element(empty, args[0], _INT32(0)), [0] * result.lanes)
+
+    return result(scalar), build
+
+
+def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:
+    @intrinsic
+    def operation(_: Any, left: Any, right: Any) -> Any:
+        return left(left, left), lambda _, builder, __, args: build(builder, *args)
+
+    return operation
+
+
+def _overload(symbol: Callable[..., Any], instruction: str) -> None:
+    @extending.type_callable(symbol)
+    def _(_: Any) -> Any:
+        return lambda left, right: left if isinstance(left, VectorType) and left == right else None
+
+    @extending.lower_builtin(symbol, VectorType, VectorType)
+    def _(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args)
+
+
+_overload(operator.add, "fadd")
+_overload(operator.sub, "fsub")
+_overload(operator.mul, "fmul")
+
+
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+maximum = _lanewise(_larger)
+minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+def _fma(builder: Any, *args: Any) -> Any:
+    vector = args[0].type
+    name = f"llvm.fmuladd.v{vector.count}{vector.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector] * 3), name)
+    return builder.call(function, args)
+
+
+@intrinsic
+def fma(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """left × right + addend."""
+    return left(left, left, left), lambda _, builder, __, args: _fma(builder, *args)
+
+
+def _selector(comparison: str) -> Callable[..., Any]:
+    @intrinsic
+    def select(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+        def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(comparison, args[0], args[1]), args[2], args[3])
+
+        return left(left, left, left, left), build
+
+    return select
+
+
+where_at_most = _selector("<=")
+where_equal = _selector("==")
+
+
+@intrinsic
+def lanes_at_most(_: Any, left: Any, right: Any) -> Any:
+    """Bit i is set where lane i of left is at most that of right."""
+
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *args), ir.IntType(left.lanes))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(left, left), build
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
+@intrinsic
+def width(_: Any, array: Any) -> Any:
+    """The lanes in a vector of this array's type."""
+    return types.intp(array), lambda context, *_: context.get_constant(
+        types.intp, VectorType(array.dtype).lanes
+    )
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        rest = args[0]
+        while half := rest.type.count // 2:
+            low, high = range(half), range(half, 2 * half)
+            rest = builder.fadd(_shuffle(builder, rest, low), _shuffle(builder, rest, high))
+        return builder.extract_element(rest, _INT32(0))
+
+    return vector.dtype(vector), build
+
+
+def _exp2_polynomial() -> list[float]:
+    """Degree 8 on [-1/2, 1/2]: within 2e-12, relative, and exact at 0."""
+    nodes = 0.5 * np.cos(np.pi * (np.arange(8) + 0.5) / 8)
+    slopes = np.linalg.solve(np.vander(nodes), np.expm1(nodes * math.log(2)) / nodes)
+    return [*map(float, slopes), 1.0]
+
+
+@intrinsic
+def exp2(_: Any, exponent: Any) -> Any:
+    """2^exponent in float64, for exponents up to 1,000."""
+
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        def constant(value: float) -> Any:
+            return ir.Constant(args[0].type, [value] * LANES)
+
+        clamped = _larger(builder, args[0], constant(LOWEST_EXPONENT))
+        rounder = constant(1.5 * 2**52)  # adding it leaves the nearest integer in the low bits
+        rounded = builder.fadd(clamped, rounder)
+        fraction = builder.fsub(clamped, builder.fsub(rounded, rounder))
+        power, *coefficients = map(constant, _exp2_polynomial())
+        for coefficient in coefficients:
+            power = _fma(builder, power, fraction, coefficient)
+        integers = ir.VectorType(ir.IntType(64), LANES)
+        shifted = builder.shl(builder.bitcast(rounded, integers), ir.Constant(integers, [52] * LANES))
+        return builder.bitcast(builder.add(builder.bitcast(power, integers), shifted), args[0].type)
+
+    return exponent(exponent), build
+
+
+@allocator
+def aligned(size: int, dtype: Any) -> Array:
+    """Uninitialised memory that starts on a cache line."""
+    memory = np.empty(size + 16, dtype)
+    skip = (64 - np.int64(memory.ctypes.data) % 64) // memory.itemsize
+    return memory[skip : skip + size]

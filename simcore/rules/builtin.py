@@ -1,0 +1,145 @@
+"""What the five classifiers share: a fit is a design set with its tuning values."""
+
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from simcore.errors import InputError
+from simcore.kernels import decisions
+from simcore.kernels.jit import Array
+from simcore.rules.interface import Fits, Hyperplane, Rule
+from simcore.rules.offsets import with_offsets
+from simcore.rules.sample import Designs
+from simcore.rules.tuning import Curve, Ladder, Tuner, Tuning
+
+T = TypeVar("T")
+Auto = Literal["auto"]
+Candidates = Annotated[list[T], Field(min_length=1)]
+
+
+def candidates(option: Any) -> list[Any] | None:
+    """An option's candidates, or None if it is "auto"."""
+    return None if option == "auto" else option if isinstance(option, list) else [option]
+
+
+class BuiltinRule(Tuner, Rule):
+    value_name: ClassVar[str] = ""  # the option that runs along the ladder
+    tempered: ClassVar[bool] = False  # whether tuning that option also sets a temperature
+    has_offsets: ClassVar[bool] = False
+
+    @property
+    def values(self) -> list[float] | None:
+        return candidates(getattr(self, self.value_name)) if self.value_name else [0.0]
+
+    @property
+    def tunes_value(self) -> bool:
+        return self.values is None or len(self.values) > 1
+
+    @property
+    def tunes_threshold(self) -> bool:
+        return self.thresholds is None or len(self.thresholds) > 1
+
+    @property
+    def tunes(self) -> bool:
+        return self.tunes_value or self.tunes_threshold or len(self.metrics) > 1
+
+    def check(self, n_classes: int) -> None:
+        if n_classes > 2 and any(self.thresholds or []):
+            raise InputError(f'with {n_classes} classes, threshold must be 0 or "auto"')
+
+    def automatic_ladder(self, designs: Designs, metric: str) -> Ladder:
+        raise NotImplementedError
+
+    def ladder(self, designs: Designs, metric: str) -> Ladder:
+        if self.values is None:
+            return designs.remember(("ladder", type(self), metric), lambda: self.automatic_ladder(designs, metric))
+        values = np.array([sorted(set(self.values))], np.float64).repeat(len(designs), axis=0)
+        return Ladder(values, np.full(len(designs), self.values[0]))
+
+    def fit(self, designs: Designs) -> "BuiltinFits":
+        tuning, curves = self.tune(designs) if self.tunes else (self.first_candidates(designs), [])
+        return BuiltinFits(self, designs, tuning, curves)
+
+    def hyperplane(self, designs: Designs) -> Hyperplane | None:
+        return None
+
+
+class BuiltinFits(Fits):
+    def __init__(
+        self, rule: BuiltinRule, designs: Designs, tuning: Tuning, curves: list[Curve], parent: Fits | None = None
+    ) -> None:
+        self.rule, self.designs, self.tuning, self.curves, self._parent = rule, designs, tuning, curves, parent
+        self._parts = [
+            (metric, fits, designs.take(fits))
+            for position, metric in enumerate(rule.metrics)
+            if len(fits := np.flatnonzero(tuning.metrics == position))
+        ]
+
+    @property
+    def metric(self) -> str:
+        return self.rule.metrics[self.tuning.metrics[0]]
+
+    def refit(self, designs: Designs) -> "BuiltinFits":
+        """New means and covariances, at the first fit's tuning values and temperature."""
+        tuning = Tuning(*(values[:1].repeat(len(designs), axis=0) for values in self.tuning))
+        return BuiltinFits(self.rule, designs, tuning, [], parent=self)
+
+    def _finish(self, fits: Array, scores: Array) -> Array:
+        offsets = self.tuning.offsets[fits].T[:, :, None]
+        return with_offsets(scores[:, :, 0], offsets, self.designs.sample.log_priors)
+
+    def scores(self, features: Array) -> Array:
+        points = features - self.designs.sample.origin
+        parts = []
+        for metric, fits, designs in self._parts:
+            own = points if len(points) in (1, len(fits)) else points[fits]
+            parts.append(self._finish(fits, self.rule.score(designs, metric, self.tuning.values[fits, None], own)))
+        if len(parts) == 1:
+            return parts[0]
+        return np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate([part[1] for part in self._parts]))]
+
+    @cached_property
+    def _left_out(self) -> list[tuple[Array, int]]:
+        results = []
+        for metric, fits, designs in self._parts:
+            scores, regularised = self.rule.score_left_out(designs, metric, self.tuning.values[fits, None])
+            results.append((self._finish(fits, scores), regularised))
+        return results
+
+    def left_out(self) -> tuple[Array, int]:
+        """For a single fit: each member's scores without its group, at fixed tuning values; and the regularised fits."""
+        return self._left_out[0]
+
+    def temperatures(self) -> Array:
+        if self._parent is not None:
+            return self._parent.temperatures()[:1].repeat(len(self.designs))
+        return self._temperatures
+
+    @cached_property
+    def _temperatures(self) -> Array:
+        temperatures = np.ones(len(self.designs))
+        if self.rule.tempered and self.rule.tunes_value and self.curves:
+            for (_, fits, designs), (scores, _) in zip(self._parts, self._left_out, strict=True):
+                members = designs.members
+                for own in np.flatnonzero(designs.groups_per_class.min(axis=1) >= 2):
+                    temperatures[fits[own]] = decisions.best_temperature(
+                        np.ascontiguousarray(scores[:, own]), members.labels[own], members.shares[own]
+                    )
+        return temperatures
+
+    def regularised(self) -> int:
+        return sum(int(self.rule.geometry(designs, metric).regularised.sum()) for metric, _, designs in self._parts)
+
+    def tuned(self) -> dict[str, Any]:
+        if not self.rule.value_name:
+            return {}
+        value, offsets = self.tuning.values[0], self.tuning.offsets[0]
+        chosen = {"metric": self.metric, self.rule.value_name: int(value) if self.rule.value_name == "k" else float(value)}
+        if self.rule.has_offsets and len(offsets) == 2:
+            chosen["threshold"] = float(offsets[0] - offsets[1])
+        return chosen
+
+    def hyperplane(self) -> Hyperplane | None:
+        return self.rule.hyperplane(self.designs)

@@ -1,0 +1,59 @@
+"""The linear and quadratic classifiers: a normal density for each class."""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from simcore.kernels.jit import Array
+from simcore.rules.builtin import BuiltinRule
+from simcore.rules.geometry import Geometry
+from simcore.rules.interface import Hyperplane
+from simcore.rules.sample import Designs
+from simcore.rules.views import Scene
+
+
+class NormalRule(BuiltinRule):
+    shrinkage: float = Field(0.0, ge=0, le=1, description="a number from 0 to 1")
+
+    def geometry(self, designs: Designs, metric: str) -> Geometry:
+        return Geometry.of(designs, metric, self.shrinkage)
+
+    def score_scene(self, scene: Scene, values: Array) -> Array:
+        geometry = scene.geometry
+        if scene.downdate is None:
+            scores, log_dets = geometry.to_means(scene.points), geometry.log_dets.T[:, :, None]
+        else:
+            scores, log_dets = scene.downdate.to_means()
+        log_priors = np.where(scene.counts > 0, geometry.sample.log_priors[:, None, None], -np.inf)
+        scores *= -0.5
+        scores += log_priors - 0.5 * (log_dets + geometry.dims * math.log(2 * math.pi))
+        return scores[:, :, None]
+
+    def seconds(self, n: float, dim: int, n_classes: int, queries: float, tuning: bool) -> float:
+        return 1e-9 * (n_classes * dim**3 + (n + n_classes * queries) * (10 + dim + 0.05 * dim**2))
+
+
+class Linear(NormalRule):
+    """Normal densities with one pooled covariance."""
+
+    @property
+    def metrics(self) -> list[str]:
+        return ["pooled"]
+
+    def hyperplane(self, designs: Designs) -> Hyperplane | None:
+        sample, geometry = designs.sample, self.geometry(designs, "pooled")
+        if sample.n_classes != 2:
+            return None
+        (first, second), whitener = geometry.means[0], geometry.whiteners[0, 0]
+        normal = whitener @ ((first - second) @ whitener)
+        offset = sample.log_priors[0] - sample.log_priors[1]
+        return Hyperplane(normal, sample.origin + (first + second) / 2, offset) if normal.any() else None
+
+
+class Quadratic(NormalRule):
+    """Normal densities with a covariance for each class."""
+
+    @property
+    def metrics(self) -> list[str]:
+        return ["class"]

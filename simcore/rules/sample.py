@@ -1,0 +1,177 @@
+"""A labelled sample, and the weightings of its rows that rules are fitted to."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from simcore.kernels import moments
+from simcore.kernels.jit import Array
+
+T = TypeVar("T")
+BATCH_NUMBERS = 2**22  # bounds the working arrays of a batch of fits
+
+
+class Memo:
+    """Results that several estimators or classifiers ask for, computed once."""
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        known: dict[Hashable, Any] = self.__dict__.setdefault("_known", {})
+        if key not in known:
+            known[key] = compute()
+        return known[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "_known"}
+
+
+class Sample:
+    """Rows sorted by class. Labels run from 0; priors default to the class shares, groups to the rows.
+
+    `counted` are the labels that estimators count errors against, where those differ from the design's.
+    """
+
+    def __init__(
+        self,
+        features: Array,
+        labels: Array,
+        priors: Array | None = None,
+        groups: Array | None = None,
+        counted: Array | None = None,
+    ) -> None:
+        self.order = np.argsort(labels, kind="stable")
+        self.features = np.ascontiguousarray(features[self.order], dtype=np.float64)
+        self.labels = labels[self.order].astype(np.int64)
+        self.counted = self.labels if counted is None else counted[self.order].astype(np.int64)
+        self.size, self.dim = self.features.shape
+        self.counts = np.bincount(self.labels)
+        self.n_classes = len(self.counts)
+        self.bounds = np.concatenate(([0], np.cumsum(self.counts)))
+        self.shares = self.counts / self.size
+        self.priors = self.shares if priors is None else priors
+        self.log_priors = np.log(self.priors)
+        if groups is None:
+            self.groups, self.n_groups = np.arange(self.size), self.size
+        else:
+            names, self.groups = np.unique(groups[self.order], return_inverse=True)
+            self.n_groups = len(names)
+        # Measuring from a central data value is exact for integers, and keeps the digits of offset features.
+        probe = np.sort(self.features[:: self.size // 64 + 1], axis=0)
+        self.origin = probe[len(probe) // 2]
+        self.points = self.features - self.origin
+
+    @property
+    def grouped(self) -> bool:
+        return self.n_groups < self.size
+
+    @cached_property
+    def row_shares(self) -> Array:
+        """What each row counts for in an error rate."""
+        return (self.priors / self.counts)[self.labels]
+
+    def rows_of(self, label: int | None) -> slice:
+        return slice(None) if label is None else slice(self.bounds[label], self.bounds[label + 1])
+
+    def class_totals(self, values: Array) -> Array:
+        """Sum the last axis, which runs over rows, within each class."""
+        return np.add.reduceat(values, self.bounds[:-1], axis=-1)
+
+    def shares_under(self, weights: Array) -> Array:
+        """What each row counts for in an error rate over weighted rows. Absent classes count for nothing."""
+        counts = self.class_totals(weights)
+        priors = self.priors * (counts > 0)
+        return weights * (priors / priors.sum(axis=-1, keepdims=True) / np.maximum(counts, 1))[..., self.labels]
+
+    @property
+    def batch_size(self) -> int:
+        return max(1, BATCH_NUMBERS // (self.size * max(self.dim, 8 * self.n_classes) + self.n_classes * self.dim**2))
+
+
+def listed_rows(chosen: Array) -> tuple[Array, Array]:
+    """For a mask [fit, row]: each fit's chosen rows, padded to one length, and which of those are real."""
+    counts = chosen.sum(axis=1)
+    rows = np.argsort(~chosen, axis=1, kind="stable")[:, : counts.max()]
+    return rows, np.arange(rows.shape[1]) < counts[:, None]
+
+
+class Moments(NamedTuple):
+    means: Array  # [fit, class, feature]
+    scatter: Array  # [fit, class, feature or 1, feature]
+
+
+class Members(NamedTuple):
+    """The rows in each design, as [fit, member], with what leaving out their group does."""
+
+    rows: Array
+    labels: Array
+    weights: Array  # zero for padding
+    shares: Array
+    remaining: Array  # [class, fit, member]: the class sizes without the group
+    alone: Array  # no other row is in the group
+    decisive: Array  # a feature is constant without the group
+
+
+class Designs(Memo):
+    """A batch of design sets: weights[fit, row] says how often each holds each row of the sample."""
+
+    def __init__(self, sample: Sample, weights: Array | None = None) -> None:
+        self.sample = sample
+        self.weights = np.ones((1, sample.size)) if weights is None else np.ascontiguousarray(weights, np.float64)
+        self.counts = sample.class_totals(self.weights)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, fits: Array) -> "Designs":
+        """The designs with these ascending numbers."""
+        return self if len(fits) == len(self) else Designs(self.sample, self.weights[fits])
+
+    def moments(self, full: bool) -> Moments:
+        def compute() -> Moments:
+            shape, dim = self.counts.shape, self.sample.dim
+            result = Moments(np.zeros((*shape, dim)), np.zeros((*shape, dim if full else 1, dim)))
+            moments.class_moments(self.sample.points, self.sample.bounds, self.weights, full, *result)
+            return result
+
+        return self.remember(("moments", full), compute)
+
+    @cached_property
+    def _variation(self) -> tuple[Array, Array]:
+        varies = np.zeros((len(self), self.sample.dim), bool)
+        decisive = np.zeros((len(self), self.sample.n_groups), bool)
+        moments.varying_features(self.sample.points, self.sample.groups, self.weights, varies, decisive)
+        return varies, decisive
+
+    @property
+    def varies(self) -> Array:
+        """[fit, feature]. Constant features are dropped."""
+        return self._variation[0]
+
+    def _group_totals(self, values: Array) -> Array:
+        """[class, fit, group] sums of values[fit, row]."""
+        sample = self.sample
+        shape = (sample.n_classes, len(self), sample.n_groups)
+        cells = (sample.labels * len(self) + np.arange(len(self))[:, None]) * sample.n_groups + sample.groups
+        return np.bincount(cells.ravel(), values.ravel(), int(np.prod(shape))).reshape(shape)
+
+    @cached_property
+    def groups_per_class(self) -> Array:
+        if self.sample.grouped:
+            return (self._group_totals(self.weights) > 0).sum(axis=2).T
+        return self.sample.class_totals(np.sign(self.weights))
+
+    @cached_property
+    def members(self) -> Members:
+        sample, fits = self.sample, np.arange(len(self))[:, None]
+        rows, real = listed_rows(self.weights > 0)
+        labels, groups, weights = sample.labels[rows], sample.groups[rows], self.weights[fits, rows]
+        if sample.grouped:
+            removed = self._group_totals(self.weights)[:, fits, groups]
+            alone = removed.sum(axis=0) == weights
+        else:
+            removed = weights * (labels == np.arange(sample.n_classes)[:, None, None])
+            alone = np.ones_like(real)
+        shares = sample.shares_under(self.weights)[fits, rows]
+        remaining = self.counts.T[:, :, None] - removed
+        return Members(rows, labels, weights, shares, remaining, alone, self._variation[1][fits, groups])

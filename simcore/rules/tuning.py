@@ -1,0 +1,102 @@
+"""Choosing the metric, the size or k, and the offsets, by the least leave-one-out error."""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from simcore.kernels.jit import Array
+from simcore.kernels.thresholds import EQUAL_ERRORS
+from simcore.rules.offsets import choose_threshold, offsets_for, search_offsets
+from simcore.rules.sample import Designs
+from simcore.rules.scoring import Scorer
+
+OCTAVE = 4  # rungs
+WIDENINGS = 3
+
+
+class Ladder(NamedTuple):
+    values: Array  # [fit, rung], ascending
+    first: Array  # [fit]: the value for a sample too small to tune
+    allowed: Array | bool = True
+    reserve: int = 0  # rungs at each end that are tried only by widening
+
+
+class Curve(NamedTuple):
+    """The leave-one-out error along a ladder. It is infinite at rungs that were not tried."""
+
+    values: Array  # [fit, rung]
+    errors: Array
+    offsets: Array  # [fit, rung, class]
+
+
+class Tuning(NamedTuple):
+    metrics: Array  # [fit]: positions among the rule's candidates
+    values: Array
+    offsets: Array  # [fit, class]
+
+
+class Tuner(Scorer):
+    @property
+    @abstractmethod
+    def metrics(self) -> list[str]: ...
+
+    @property
+    def thresholds(self) -> list[float] | None:
+        """The candidates, or None for a free search."""
+        return [0.0]
+
+    @property
+    def rejects_ties(self) -> bool:
+        return False
+
+    @abstractmethod
+    def ladder(self, designs: Designs, metric: str) -> Ladder: ...
+
+    def first_candidates(self, designs: Designs) -> Tuning:
+        offsets = offsets_for((self.thresholds or [0.0])[0], designs.sample.n_classes)
+        values = self.ladder(designs, self.metrics[0]).first.astype(np.float64)
+        return Tuning(np.zeros(len(designs), np.int64), values, np.tile(offsets, (len(designs), 1)))
+
+    def tune(self, designs: Designs) -> tuple[Tuning, list[Curve]]:
+        """The choices, and each metric's curves for the designs that were large enough to tune."""
+        tuning = self.first_candidates(designs)
+        fits = np.flatnonzero(designs.groups_per_class.min(axis=1) >= 2)
+        if not len(fits):
+            return tuning, []
+        curves = [self.curve(designs.take(fits), metric) for metric in self.metrics]
+        least = np.full(len(fits), np.inf)
+        for position, curve in enumerate(curves):
+            best = curve.errors.min(axis=1)
+            rungs = -1 - (curve.errors[:, ::-1] < best[:, None] + EQUAL_ERRORS).argmax(axis=1)
+            better = np.flatnonzero(best < least - EQUAL_ERRORS)
+            least[better] = best[better]
+            tuning.metrics[fits[better]] = position
+            tuning.values[fits[better]] = curve.values[better, rungs[better]]
+            tuning.offsets[fits[better]] = curve.offsets[better, rungs[better]]
+        return tuning, curves
+
+    def curve(self, designs: Designs, metric: str) -> Curve:
+        values, _, allowed, reserve = self.ladder(designs, metric)
+        curve = Curve(values, np.full(values.shape, np.inf), np.zeros((*values.shape, designs.sample.n_classes)))
+
+        def measure(fits: Array, rungs: Array) -> None:
+            some, at = designs.take(fits), (fits[:, None], rungs)
+            scores, _ = self.score_left_out(some, metric, values[at])
+            if self.thresholds is None:
+                curve.errors[at], curve.offsets[at] = search_offsets(some, scores)
+            else:
+                curve.errors[at], curve.offsets[at] = choose_threshold(some, scores, self.thresholds, self.rejects_ties)
+
+        everyone = np.arange(len(designs))
+        measure(everyone, np.arange(reserve, values.shape[1] - reserve))
+        curve.errors[:] = np.where(allowed, curve.errors, np.inf)
+        for _ in range(reserve // OCTAVE):
+            best, tried = curve.errors.argmin(axis=1), np.isfinite(curve.errors)
+            alone = (curve.errors < curve.errors.min(axis=1, keepdims=True) + EQUAL_ERRORS).sum(axis=1) == 1
+            lowest = ~tried[everyone, best - 1]
+            fits = np.flatnonzero(alone & (lowest | ~tried[everyone, best + 1]))
+            if not len(fits):
+                break
+            measure(fits, np.where(lowest, best - OCTAVE, best + 1)[fits, None] + np.arange(OCTAVE))
+        return curve

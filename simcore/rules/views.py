@@ -1,0 +1,117 @@
+"""A metric as the distance kernels take it: whitened rows and queries, and each query's own adjustments."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simcore.kernels import neighbours
+from simcore.kernels.jit import Array
+from simcore.rules.downdate import Downdate
+from simcore.rules.geometry import Geometry
+from simcore.rules.threads import over_spans
+
+ADAPTIVE_SHRINK = 0.9  # c: the share of the variance along x − M that the adaptive metric removes
+AT_THE_MEAN = 1e-18  # a squared whitened distance that is only rounding
+_ABSENT = np.empty((1, 0, 0))
+
+
+@dataclass
+class View:
+    """The rows of one class, or of all, and the queries. See `density.log_kernel_sums` for the arrays."""
+
+    design: Array
+    weights: Array
+    groups: Array
+    labels: Array
+    points: Array
+    dim: int
+    log_det: Array  # [fit, query or 1], of the covariance
+    adaptation: Array | float = 0.0  # what the adaptive metric adds to it
+    scale: Array | None = None
+    directions: Array | None = None
+    feature_scales: Array | None = None
+    left_out: Array | None = None
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        optional = (self.directions, self.feature_scales, self.left_out)
+        present = (_ABSENT if array is None else array for array in optional)
+        return (self.design, self.weights, self.groups, self.points, *present, self.dim)
+
+    def shape(self, n_rungs: int) -> tuple[int, int, int, int]:
+        return (*self.weights.shape[:2], n_rungs, self.points.shape[1])  # type: ignore[return-value]
+
+    def nearest(self, ks: Array, n_classes: int = 0) -> tuple[Array, Array]:
+        """Squared radii [fit, rung, query] at ks[fit, rung], and the votes [class, fit, rung, query]."""
+        n_fits, n_weightings, n_rungs, n_queries = shape = self.shape(ks.shape[1])
+        radii, votes = np.empty(shape), np.zeros((n_classes, *shape))
+        ks, spare = ks.astype(np.int64), 0
+        if n_weightings > 1:  # a list long enough that a resample hardly ever runs past its end
+            k = ks.max()
+            spare = max(0, int((k + 6 * np.sqrt(k) + 10) / max(self.weights.mean(), 0.01) - k))
+        over_spans(
+            lambda span: neighbours.nearest(*self.arguments, self.labels, ks, spare, span, radii, votes),
+            n_fits,
+            n_queries,
+            work_per_query=self.design.shape[1] * (self.dim + 4) / 2 + 100 * n_weightings * ks[0, -1],
+        )
+        merged = (n_fits * n_weightings, n_rungs, n_queries)
+        radii = radii.reshape(merged)
+        return radii if self.scale is None else radii * self.scale[:, None], votes.reshape((n_classes, *merged))
+
+
+@dataclass
+class Scene:
+    """Design sets under one metric, and the queries to score.
+
+    weights[fit, weighting, row] has either one weighting per fit, or one fit whose distances serve all. With a
+    downdate, the queries are the members, each without its own group.
+    """
+
+    metric: str
+    geometry: Geometry
+    weights: Array
+    counts: Array  # [class, fit × weighting, query or 1]
+    points: Array  # [fit or 1, query, feature]
+    downdate: Downdate | None = None
+    _white: Array | None = None
+
+    def view(self, label: int | None) -> View:
+        geometry, sample = self.geometry, self.geometry.sample
+        rows = sample.rows_of(label)
+        if geometry.per_class or self._white is None:
+            self._white = geometry.whiten(self.points, label)
+        view = View(
+            design=geometry.whiten(sample.points[None, rows], label),
+            weights=np.ascontiguousarray(self.weights[:, :, rows]),
+            groups=sample.groups[rows].astype(np.float64),
+            labels=sample.labels[rows],
+            points=self._white,
+            dim=sample.dim,
+            log_det=geometry.log_dets[:, geometry.matrix_of(label), None],
+        )
+        stretch = None if self.downdate is None else self._leave_out(view, self.downdate, label)
+        if self.metric == "adaptive":
+            lengths = np.einsum("fqd,fqd->fq", view.points, view.points)
+            shrink = ADAPTIVE_SHRINK * (lengths > AT_THE_MEAN)
+            view.adaptation = np.log1p(-shrink)
+            stretch = ((0.0 if stretch is None else stretch) + shrink / np.maximum(lengths, AT_THE_MEAN)) / (1 - shrink)
+        if stretch is not None:
+            axes = view.points if geometry.per_class or self.downdate is None else self.downdate.residuals
+            view.directions = axes * np.sqrt(stretch)[:, :, None]
+        return view
+
+    def _leave_out(self, view: View, downdate: Downdate, label: int | None) -> Array | None:
+        """Adjust the view, and return the factor on (z · Δ)², if there is one."""
+        view.left_out = np.ones((*downdate.members.rows.shape, 2))
+        view.left_out[:, :, 0] = self.geometry.sample.groups[downdate.members.rows]
+        if self.metric == "euclidean":
+            return None
+        changes = downdate.changes(label)
+        view.scale = view.left_out[:, :, 1] = np.where(changes, downdate.scale, 1.0)
+        view.log_det = view.log_det + changes * downdate.log_det_change
+        if self.metric == "standardized":
+            view.feature_scales = downdate.feature_scales
+            return None
+        return changes * downdate.stretch

@@ -1,0 +1,15 @@
+"""Random streams that depend on what they are for, and never on where or when they are drawn."""
+
+import hashlib
+import json
+
+import numpy as np
+
+
+class Streams:
+    def __init__(self, *identity: object) -> None:
+        self._key = json.dumps(identity, sort_keys=True)
+
+    def generator(self, purpose: str) -> np.random.Generator:
+        digest = hashlib.sha256(f"{self._key}/{purpose}".encode()).digest()
+        return np.random.Generator(np.random.PCG64(int.from_bytes(digest[:16], "little")))

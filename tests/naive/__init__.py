@@ -1,0 +1,1 @@
+"""Slow, obvious twins of the methods. They import nothing from simcore."""

@@ -1,0 +1,120 @@
+"""Every route to a score equals the naive refit."""
+
+import numpy as np
+import pytest
+from awkward import KINDS, awkward_sample, unit_of
+from naive import rules as naive
+
+from simcore.rules import RULES
+from simcore.rules.sample import Designs, Sample
+from simcore.rules.threads import limit_threads
+
+METRICS = ["euclidean", "standardized", "pooled", "class", "adaptive"]
+SETTINGS = [(name, {"shrinkage": s}) for name in ("linear", "quadratic") for s in (0.0, 0.3)]
+SETTINGS += [("knn_vote", {"metric": m, "k": k}) for m in METRICS[:3] for k in (1, 4, 100)]
+SETTINGS += [("knn_volume", {"metric": m, "k": k, "threshold": 0.0}) for m in METRICS for k in (2, 7)]
+SETTINGS += [
+    ("parzen", {"metric": m, "size": 1.0, "threshold": 0.0, **kernel})
+    for m in METRICS
+    for kernel in ({}, {"size": 0.02}, {"shape": 2.5}, {"kernel": "ball"}, {"kernel": "cube"})
+]
+SETTINGS += [("parzen", {"metric": m, "size": 2.0, "threshold": "gaussian"}) for m in METRICS[3:]]
+
+
+def settings_for(kind):
+    for name, options in SETTINGS:
+        if name == "parzen" and options["metric"] == "euclidean":
+            options = {**options, "size": options["size"] * unit_of(kind)}
+        # The twin's eigenvectors are meaningless at such condition numbers.
+        if not (kind in ("mixed_scales", "far_row") and options.get("kernel") == "cube"):
+            yield name, options
+
+
+def twin_options(sample, options):
+    return {**options, "shares": sample.shares, "gaussian_offsets": options.get("threshold") == "gaussian"}
+
+
+def assert_same(got, raw, sample, note):
+    np.testing.assert_allclose(got.T, naive.finish(raw, sample.priors), rtol=1e-7, atol=1e-7, err_msg=str(note))
+
+
+def uneven_priors(y):
+    weights = np.arange(2.0, y.max() + 3)
+    return weights / weights.sum()
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", KINDS)
+def test_scores_and_left_out_scores(kind, seed):
+    X, y, Z = awkward_sample(kind, seed)
+    sample = Sample(X, y, uneven_priors(y))
+    for name, options in settings_for(kind):
+        fits, twin = RULES[name].parse(options).fit(Designs(sample)), twin_options(sample, options)
+        expected = naive.raw_scores(name, X, y, np.vstack([Z, X]), sample.priors, **twin)
+        assert_same(fits.scores(np.vstack([Z, X])[None])[:, 0], expected, sample, (name, options))
+        expected = naive.left_out_scores(name, X, y, np.arange(len(y)), sample.priors, **twin)
+        assert_same(fits.left_out()[0][:, 0], expected, sample, ("left out", name, options))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_resamples_count_each_copy_and_leave_whole_groups_out(kind):
+    X, y, Z = awkward_sample(kind, seed=3, largest_class=9)
+    rng = np.random.default_rng(0)
+    groups = np.minimum(np.arange(len(y)), rng.integers(len(y), size=len(y)) * 2)
+    sample = Sample(X, y, groups=groups)
+    weights = rng.poisson(1.0, size=(4, len(y)))
+    designs = Designs(sample, weights)
+    for name, options in settings_for(kind):
+        rule, twin = RULES[name].parse(options), twin_options(sample, options)
+        scores = rule.fit(designs).scores(Z[None])
+        for fit in (0, 3):
+            rows = np.repeat(np.arange(len(y)), weights[fit])
+            expected = naive.raw_scores(name, X[rows], y[rows], Z, sample.priors, **twin)
+            assert_same(scores[:, fit], expected, sample, (name, options))
+        expected = naive.left_out_scores(name, X[rows], y[rows], groups[rows], sample.priors, **twin)
+        left_out = rule.fit(Designs(sample, weights[3:])).left_out()[0][:, 0]
+        assert_same(left_out, expected[np.unique(rows, return_index=True)[1]], sample, ("left out", name, options))
+
+
+@pytest.mark.parametrize("kind", ["ragged", "integers", "duplicates", "far_queries", "far_row", "offset"])
+def test_designs_of_many_chunks(kind):
+    X, y, Z = awkward_sample(kind, seed=4, largest_class=3000)
+    Z = np.vstack([Z, X[::400]])
+    sample = Sample(X, y)
+    weights = np.random.default_rng(1).poisson(1.0, size=(7, len(y)))
+    rows = np.repeat(np.arange(len(y)), weights[6])
+    for name, options in settings_for(kind):
+        rule, twin = RULES[name].parse(options), twin_options(sample, options)
+        expected = naive.raw_scores(name, X[rows], y[rows], Z, sample.priors, **twin)
+        assert_same(rule.fit(Designs(sample, weights)).scores(Z[None])[:, 6], expected, sample, (name, options))
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize(
+    ("name", "values"), [("parzen", 0.2 * 2 ** (np.arange(16) / 4)), ("knn_volume", np.array([2.0, 3, 8, 30]))]
+)
+def test_a_ladder_equals_its_rungs(name, values, metric):
+    X, y, _ = awkward_sample("integers", seed=1, largest_class=300)
+    designs, rule = Designs(Sample(X, y)), RULES[name].parse({"threshold": 0.0})
+    together, _ = rule.score_left_out(designs, metric, values[None])
+    for rung, value in enumerate(values):
+        alone, _ = rule.score_left_out(designs, metric, np.array([[value]]))
+        np.testing.assert_allclose(together[:, :, rung], alone[:, :, 0], rtol=1e-9, atol=1e-9)
+
+
+def test_regularised_fits_are_counted_afresh_for_each_left_out_row():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(14, 3)), np.repeat([0, 1], [4, 10])
+    fits = RULES["quadratic"]().fit(Designs(Sample(X, y)))
+    assert (fits.regularised(), fits.left_out()[1]) == (0, 4)
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_threads_change_nothing(name):
+    rng = np.random.default_rng(0)
+    X, y, Z = rng.normal(size=(700, 24)), np.arange(700) % 2, rng.normal(size=(1, 20001, 24))
+    fits = RULES[name]().fit(Designs(Sample(X, y)))
+    with limit_threads(1):
+        serial = fits.scores(Z)
+    with limit_threads(3):
+        np.testing.assert_array_equal(fits.scores(Z), serial)
