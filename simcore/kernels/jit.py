@@ -1,6 +1,8 @@
 """The JIT options, and the array types that kernels are annotated with."""
 
+import threading
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
 
@@ -11,7 +13,7 @@ from numba import types
 from numba.core.registry import cpu_target
 from numpy.typing import NDArray
 
-from simcore.kernels.cache import fingerprint
+from simcore.kernels.cache import cache_folder, fingerprint
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -35,12 +37,21 @@ CACHE_NAME = fingerprint(TARGET, numba.__version__, llvmlite.__version__, np.__v
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _kernels: list[Any] = []
+_loading, _loaded = threading.Lock(), threading.Event()
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A function that Python calls. It is compiled once, for the types in its annotations."""
-    _kernels.append(numba.njit(**_OPTIONS)(function))
-    return _kernels[-1]
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    _kernels.append(dispatcher)
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        if not _loaded.is_set():
+            load_kernels()
+        return dispatcher(*args, **kwargs)
+
+    return call
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
@@ -58,9 +69,19 @@ def allocator(function: Callable[P, R]) -> Callable[P, R]:
     return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
 
 
-def compile_kernels(folder: Path | None) -> None:
-    """Load every kernel from the folder, or compile it into there."""
+def load_kernels() -> None:
+    """Load every kernel from the cache, or compile them all into it."""
+    with _loading:
+        if not _loaded.is_set():
+            with cache_folder(CACHE_NAME) as folder:
+                _compile(folder)
+            _loaded.set()
+
+
+def _compile(folder: Path | None) -> None:
     for dispatcher in _kernels:
+        if dispatcher.signatures:  # before an interruption
+            continue
         hints = get_type_hints(dispatcher.py_func, include_extras=True)
         del hints["return"]
         signature = tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints.values())

@@ -84,7 +84,9 @@ def _prepare_block(
     place = block * STATE * NARROW_LANES
     store(state, place + NORM * NARROW_LANES, tile.dot(panels, at, panels, at, dim) * splat(np.float32(0.25)))
     if directions.size:
-        store(state, place + ALONG * NARROW_LANES, tile.dot(panels, at, axes, at, dim) * splat(np.float32(0.5)))
+        store(
+            state, place + ALONG * NARROW_LANES, tile.dot(panels, at, axes, at, dim) * splat(np.float32(0.5))
+        )
 
 
 @helper
@@ -97,7 +99,13 @@ def _tighten(minima: Array, at: int, count: int, k: int, state: Array, place: in
 
 @helper
 def _measure(
-    design: Array, points: Array, directions: Array, feature_scales: Array, query: int, rows: Array, out: Array
+    design: Array,
+    points: Array,
+    directions: Array,
+    feature_scales: Array,
+    query: int,
+    rows: Array,
+    out: Array,
 ) -> None:
     """Exact squared distances from one query to the listed rows."""
     stride = design.shape[1]
@@ -216,7 +224,10 @@ def nearest(
     row_groups = aligned(capacity, np.float32)
     panel_size = dim * NARROW_LANES
     panels, axes = aligned(BLOCKS * panel_size, np.float32), aligned(BLOCKS * panel_size, np.float32)
-    state, block = aligned(BLOCKS * STATE * NARROW_LANES, np.float32), aligned(CHUNK * NARROW_LANES, np.float32)
+    state, block = (
+        aligned(BLOCKS * STATE * NARROW_LANES, np.float32),
+        aligned(CHUNK * NARROW_LANES, np.float32),
+    )
     # Row j counts towards minimum j mod n_minima. The k-th least of those bounds the k-th distance.
     longest = spare
     for fit in range(span[0], span[1]):
@@ -227,11 +238,17 @@ def nearest(
     minima = aligned(BLOCKS * most_minima * NARROW_LANES, np.float32)
     words, listed = np.empty(CHUNK + 2, np.int64), np.empty(CHUNK * NARROW_LANES, np.int64)
     # Room for every row to be a candidate, as under heavy ties; pages that stay unused cost nothing.
-    n_blocks = max(1, min(BLOCKS, 2**25 // (capacity * NARROW_LANES), (span[3] - span[2]) // NARROW_LANES + 1))
+    n_blocks = max(
+        1, min(BLOCKS, 2**25 // (capacity * NARROW_LANES), (span[3] - span[2]) // NARROW_LANES + 1)
+    )
     candidates = np.empty(n_blocks * capacity * NARROW_LANES, np.int32)
     filtered, n_candidates = aligned(len(candidates), np.float32), np.empty(BLOCKS * NARROW_LANES, np.int64)
     pitch = capacity | 8
-    kept, exact, n_kept = np.empty(LANES * pitch, np.int64), aligned(LANES * pitch, np.float64), np.empty(LANES, np.int64)
+    kept, exact, n_kept = (
+        np.empty(LANES * pitch, np.int64),
+        aligned(LANES * pitch, np.float64),
+        np.empty(LANES, np.int64),
+    )
     keys = aligned(capacity * LANES, np.float64)
     key_bits = keys.view(np.int64)
     sorted_rows, sorted_labels = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
@@ -241,7 +258,10 @@ def nearest(
     for fit in range(span[0], span[1]):
         own_design, own_points = design[fit], points[fit if len(points) > 1 else 0]
         own_directions = directions[fit if directions.size else 0]
-        own_scales, own_left_out = feature_scales[fit if feature_scales.size else 0], left_out[fit if left_out.size else 0]
+        own_scales, own_left_out = (
+            feature_scales[fit if feature_scales.size else 0],
+            left_out[fit if left_out.size else 0],
+        )
         own_weights, own_ks = weights[fit], ks[fit]
         n_rows = tile.list_members(own_weights, members)
         largest = 1e-300
@@ -269,14 +289,20 @@ def nearest(
                 real = min(CHUNK, n_rows - first)
                 count = round_up(real, TILE_ROWS)
                 for b in range(blocks_here):
-                    at, place, minima_at = b * panel_size, b * STATE * NARROW_LANES, b * n_minima * NARROW_LANES
+                    at, place, minima_at = (
+                        b * panel_size,
+                        b * STATE * NARROW_LANES,
+                        b * n_minima * NARROW_LANES,
+                    )
                     tile.distances(rows, norms, first, count, dim, panels, at, load(state, place), block)
                     if directions.size and tile.any_length(axes, at, dim):
                         along = load(state, place + ALONG * NARROW_LANES)
                         tile.stretch(rows, first, count, dim, axes, at, along, block)
                     if left_out.size:
                         group = load(state, place + GROUP * NARROW_LANES)
-                        tile.leave_out(row_groups, first, real, group, splat(np.float32(1)), splat(FAR), block)
+                        tile.leave_out(
+                            row_groups, first, real, group, splat(np.float32(1)), splat(FAR), block
+                        )
                     # Early chunks tighten the limit before they are searched; later ones lower it too little.
                     early = first < max(CHUNK, 32 * length)
                     if early:
@@ -308,12 +334,22 @@ def nearest(
                 n_lanes, most = min(LANES, span[3] - start - head), 0
                 for lane in range(n_lanes):
                     i = head + lane
-                    lane_limit = get(state, (i // NARROW_LANES * STATE + LIMIT) * NARROW_LANES + i % NARROW_LANES)
+                    lane_limit = get(
+                        state, (i // NARROW_LANES * STATE + LIMIT) * NARROW_LANES + i % NARROW_LANES
+                    )
                     end = at = lane * pitch
                     for slot in range(get(n_candidates, i)):
                         put(kept, end, get(members, get(candidates, slot * n_blocks * NARROW_LANES + i)))
                         end += get(filtered, slot * n_blocks * NARROW_LANES + i) <= lane_limit
-                    _measure(own_design, own_points, own_directions, own_scales, start + i, kept[at:end], exact[at:end])
+                    _measure(
+                        own_design,
+                        own_points,
+                        own_directions,
+                        own_scales,
+                        start + i,
+                        kept[at:end],
+                        exact[at:end],
+                    )
                     n_kept[lane] = end - at
                     most = max(most, end - at)
                 # A key is a distance with its slot in the lowest bits, so sorting keys sorts the slots.

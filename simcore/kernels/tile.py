@@ -7,7 +7,20 @@ design row. Everything here serves float64 and float32 alike.
 from typing import Any
 
 from simcore.kernels.jit import Array, helper, inlined
-from simcore.kernels.vector import Vector, fma, get, load, maximum, minimum, put, splat, store, total, where_equal, width
+from simcore.kernels.vector import (
+    Vector,
+    fma,
+    get,
+    load,
+    maximum,
+    minimum,
+    put,
+    splat,
+    store,
+    total,
+    where_equal,
+    width,
+)
 
 # Six rows of two registers, the panel's two and a broadcast fill AVX2's sixteen.
 TILE_ROWS = 6
@@ -19,7 +32,9 @@ def round_up(count: int, step: int) -> int:
 
 
 @inlined
-def products(rows: Array, at: int, stride: int, depth: int, panel: Array, panel_at: int, start: Vector) -> Any:
+def products(
+    rows: Array, at: int, stride: int, depth: int, panel: Array, panel_at: int, start: Vector
+) -> Any:
     """start + Σ_k row[k] × panel[k], for the six rows that begin at `at`."""
     a = b = c = d = e = f = start
     for k in range(depth):
@@ -58,7 +73,9 @@ def any_length(panel: Array, at: int, dim: int) -> bool:
 
 
 @helper
-def gather(design: Array, members: Array, dim: int, factor: float, far: float, rows: Array, norms: Array) -> None:
+def gather(
+    design: Array, members: Array, dim: int, factor: float, far: float, rows: Array, norms: Array
+) -> None:
     """Copy the members, times a factor, to dense rows. The padding after them is infinitely far."""
     for j in range(len(members)):
         at, norm = get(members, j) * design.shape[1], 0.0
@@ -88,7 +105,15 @@ def list_members(weights: Array, members: Array) -> int:
 
 @helper
 def distances(
-    rows: Array, norms: Array, first: int, count: int, dim: int, panel: Array, panel_at: int, own: Vector, out: Array
+    rows: Array,
+    norms: Array,
+    first: int,
+    count: int,
+    dim: int,
+    panel: Array,
+    panel_at: int,
+    own: Vector,
+    out: Array,
 ) -> Vector:
     """|q|² − 2 q·x + |x|², from a panel of −2q and own = |q|². Returns the least."""
     least = splat(get(norms, len(norms) - 1))
@@ -102,7 +127,9 @@ def distances(
 
 
 @helper
-def stretch(rows: Array, first: int, count: int, dim: int, panel: Array, panel_at: int, own: Vector, out: Array) -> None:
+def stretch(
+    rows: Array, first: int, count: int, dim: int, panel: Array, panel_at: int, own: Vector, out: Array
+) -> None:
     """Add (u·x − u·q)², a rank-one change of metric, from a panel of u and own = −u·q."""
     for j in range(0, count, TILE_ROWS):
         tile = products(rows, (first + j) * dim, dim, dim, panel, panel_at, own)
@@ -113,7 +140,15 @@ def stretch(rows: Array, first: int, count: int, dim: int, panel: Array, panel_a
 
 @helper
 def differences(
-    rows: Array, first: int, count: int, dim: int, panel: Array, scales: Array, at: int, widest: bool, out: Array
+    rows: Array,
+    first: int,
+    count: int,
+    dim: int,
+    panel: Array,
+    scales: Array,
+    at: int,
+    widest: bool,
+    out: Array,
 ) -> None:
     """Distances from the differences themselves, where dot products would lose digits or cannot serve.
 
@@ -129,7 +164,9 @@ def differences(
 
 
 @helper
-def leave_out(groups: Array, first: int, count: int, own: Vector, scale: Vector, far: Vector, out: Array) -> None:
+def leave_out(
+    groups: Array, first: int, count: int, own: Vector, scale: Vector, far: Vector, out: Array
+) -> None:
     """Scale the distances, and move the rows of each query's own group far away."""
     for j in range(count):
         at = j * width(out)

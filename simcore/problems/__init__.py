@@ -1,0 +1,12 @@
+"""Distributions, their contamination, and the true error."""
+
+from simcore.problems import fukunaga, mixture
+from simcore.problems.base import Problem
+
+PROBLEMS: dict[str, type[Problem]] = {
+    "ii": fukunaga.II,
+    "i4i": fukunaga.I4I,
+    "ilambda": fukunaga.ILambda,
+    "nn": fukunaga.NN,
+    "mixture": mixture.Mixture,
+}

@@ -1,5 +1,7 @@
 """What the five classifiers share: a fit is a design set with its tuning values."""
 
+import hashlib
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
@@ -28,6 +30,7 @@ class BuiltinRule(Tuner, Rule):
     value_name: ClassVar[str] = ""  # the option that runs along the ladder
     tempered: ClassVar[bool] = False  # whether tuning that option also sets a temperature
     has_offsets: ClassVar[bool] = False
+    _sweep: tuple[float, ...] = ()
 
     @property
     def values(self) -> list[float] | None:
@@ -54,7 +57,9 @@ class BuiltinRule(Tuner, Rule):
 
     def ladder(self, designs: Designs, metric: str) -> Ladder:
         if self.values is None:
-            return designs.remember(("ladder", type(self), metric), lambda: self.automatic_ladder(designs, metric))
+            return designs.remember(
+                ("ladder", type(self), metric), lambda: self.automatic_ladder(designs, metric)
+            )
         values = np.array([sorted(set(self.values))], np.float64).repeat(len(designs), axis=0)
         return Ladder(values, np.full(len(designs), self.values[0]))
 
@@ -65,12 +70,50 @@ class BuiltinRule(Tuner, Rule):
     def hyperplane(self, designs: Designs) -> Hyperplane | None:
         return None
 
+    def share_sweep(self, values: list[float]) -> None:
+        """Compute these sizes or ks together with this rule's own, for the rules that differ only in that."""
+        self._sweep = tuple(sorted(values))
+
+    def _swept(self, designs: Designs, key: Hashable, compute: Callable[[Array], T]) -> tuple[T, slice]:
+        family = (type(self), self.model_dump_json(exclude={self.value_name}), self._sweep, key)
+        rung = self._sweep.index((self.values or [])[0])
+        ladder = np.tile(np.array(self._sweep, np.float64), (len(designs), 1))
+        return designs.remember(family, lambda: compute(ladder)), slice(rung, rung + 1)
+
+    def score(self, designs: Designs, metric: str, values: Array, points: Array) -> Array:
+        score = super().score
+        if not self._sweep:
+            return score(designs, metric, values, points)
+        key = (metric, points.shape, hashlib.sha1(np.ascontiguousarray(points).data).digest())
+        scores, rung = self._swept(designs, key, lambda ladder: score(designs, metric, ladder, points))
+        return scores[:, :, rung]
+
+    def score_left_out(self, designs: Designs, metric: str, values: Array) -> tuple[Array, int]:
+        score = super().score_left_out
+        if not self._sweep:
+            return score(designs, metric, values)
+        (scores, regularised), rung = self._swept(
+            designs, metric, lambda ladder: score(designs, metric, ladder)
+        )
+        return scores[:, :, rung], regularised
+
 
 class BuiltinFits(Fits):
     def __init__(
-        self, rule: BuiltinRule, designs: Designs, tuning: Tuning, curves: list[Curve], parent: Fits | None = None
+        self,
+        rule: BuiltinRule,
+        designs: Designs,
+        tuning: Tuning,
+        curves: list[Curve],
+        parent: Fits | None = None,
     ) -> None:
-        self.rule, self.designs, self.tuning, self.curves, self._parent = rule, designs, tuning, curves, parent
+        self.rule, self.designs, self.tuning, self.curves, self._parent = (
+            rule,
+            designs,
+            tuning,
+            curves,
+            parent,
+        )
         self._parts = [
             (metric, fits, designs.take(fits))
             for position, metric in enumerate(rule.metrics)
@@ -95,7 +138,9 @@ class BuiltinFits(Fits):
         parts = []
         for metric, fits, designs in self._parts:
             own = points if len(points) in (1, len(fits)) else points[fits]
-            parts.append(self._finish(fits, self.rule.score(designs, metric, self.tuning.values[fits, None], own)))
+            parts.append(
+                self._finish(fits, self.rule.score(designs, metric, self.tuning.values[fits, None], own))
+            )
         if len(parts) == 1:
             return parts[0]
         return np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate([part[1] for part in self._parts]))]
@@ -130,13 +175,18 @@ class BuiltinFits(Fits):
         return temperatures
 
     def regularised(self) -> int:
-        return sum(int(self.rule.geometry(designs, metric).regularised.sum()) for metric, _, designs in self._parts)
+        return sum(
+            int(self.rule.geometry(designs, metric).regularised.sum()) for metric, _, designs in self._parts
+        )
 
     def tuned(self) -> dict[str, Any]:
         if not self.rule.value_name:
             return {}
         value, offsets = self.tuning.values[0], self.tuning.offsets[0]
-        chosen = {"metric": self.metric, self.rule.value_name: int(value) if self.rule.value_name == "k" else float(value)}
+        chosen = {
+            "metric": self.metric,
+            self.rule.value_name: int(value) if self.rule.value_name == "k" else float(value),
+        }
         if self.rule.has_offsets and len(offsets) == 2:
             chosen["threshold"] = float(offsets[0] - offsets[1])
         return chosen

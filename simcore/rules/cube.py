@@ -24,7 +24,11 @@ def cube_views(geometry: Geometry, label: int, view: View) -> Iterator[tuple[int
     for fit, whitener in enumerate(geometry.whiteners[:, geometry.matrix_of(label)]):
         dim = max(int(geometry.dims[fit, 0]), 1)
         kept = np.argsort(~whitener.any(axis=1), kind="stable")[:dim]
-        whitener, design, points = whitener[kept, :dim], view.design[fit, :, :dim], view.points[fit, :, None, :dim]
+        whitener, design, points = (
+            whitener[kept, :dim],
+            view.design[fit, :, :dim],
+            view.points[fit, :, None, :dim],
+        )
         step = len(points) if view.directions is None else max(1, BATCH_NUMBERS // (design.size + dim**2))
         for first in range(0, len(points), step):
             queries = slice(first, first + step)
@@ -36,4 +40,10 @@ def cube_views(geometry: Geometry, label: int, view: View) -> Iterator[tuple[int
                 stretches = np.eye(dim) + axes.swapaxes(1, 2) * axes / (1 + np.sqrt(1 + lengths))
                 maps, own = stretches @ _turn(whitener @ stretches), points[queries]
             weights = view.weights[fit, None].repeat(len(maps), axis=0)
-            yield fit, queries, replace(view, design=design @ maps, points=own @ maps, weights=weights, dim=dim, directions=None)
+            yield (
+                fit,
+                queries,
+                replace(
+                    view, design=design @ maps, points=own @ maps, weights=weights, dim=dim, directions=None
+                ),
+            )

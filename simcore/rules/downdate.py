@@ -48,7 +48,9 @@ class Downdate:
             self.own_lengths = np.take_along_axis(self.lengths, members.labels[None], axis=0)[0]
             retained = 1 - pull * self.own_lengths
             # No correlation eigenvalue falls by more than that factor.
-            self.unsound |= retained < np.maximum(LEAST_RETAINED, 2 * SINGULAR / np.maximum(geometry.margins[self.fits, matrices], SINGULAR))
+            self.unsound |= retained < np.maximum(
+                LEAST_RETAINED, 2 * SINGULAR / np.maximum(geometry.margins[self.fits, matrices], SINGULAR)
+            )
             self.retained = np.maximum(retained, LEAST_RETAINED)
             self.stretch = pull / self.retained
             shrunk = np.log(self.retained)

@@ -81,11 +81,15 @@ class Sample:
         """What each row counts for in an error rate over weighted rows. Absent classes count for nothing."""
         counts = self.class_totals(weights)
         priors = self.priors * (counts > 0)
-        return weights * (priors / priors.sum(axis=-1, keepdims=True) / np.maximum(counts, 1))[..., self.labels]
+        return (
+            weights * (priors / priors.sum(axis=-1, keepdims=True) / np.maximum(counts, 1))[..., self.labels]
+        )
 
     @property
     def batch_size(self) -> int:
-        return max(1, BATCH_NUMBERS // (self.size * max(self.dim, 8 * self.n_classes) + self.n_classes * self.dim**2))
+        return max(
+            1, BATCH_NUMBERS // (self.size * max(self.dim, 8 * self.n_classes) + self.n_classes * self.dim**2)
+        )
 
 
 def listed_rows(chosen: Array) -> tuple[Array, Array]:
@@ -117,7 +121,9 @@ class Designs(Memo):
 
     def __init__(self, sample: Sample, weights: Array | None = None) -> None:
         self.sample = sample
-        self.weights = np.ones((1, sample.size)) if weights is None else np.ascontiguousarray(weights, np.float64)
+        self.weights = (
+            np.ones((1, sample.size)) if weights is None else np.ascontiguousarray(weights, np.float64)
+        )
         self.counts = sample.class_totals(self.weights)
 
     def __len__(self) -> int:
@@ -126,6 +132,10 @@ class Designs(Memo):
     def take(self, fits: Array) -> "Designs":
         """The designs with these ascending numbers."""
         return self if len(fits) == len(self) else Designs(self.sample, self.weights[fits])
+
+    @cached_property
+    def shares(self) -> Array:
+        return self.sample.shares_under(self.weights)
 
     def moments(self, full: bool) -> Moments:
         def compute() -> Moments:
@@ -172,6 +182,6 @@ class Designs(Memo):
         else:
             removed = weights * (labels == np.arange(sample.n_classes)[:, None, None])
             alone = np.ones_like(real)
-        shares = sample.shares_under(self.weights)[fits, rows]
+        shares = self.shares[fits, rows]
         remaining = self.counts.T[:, :, None] - removed
         return Members(rows, labels, weights, shares, remaining, alone, self._variation[1][fits, groups])

@@ -1,0 +1,60 @@
+"""Bolstered resubstitution."""
+
+import numpy as np
+from pydantic import Field
+from scipy.special import gammaincinv, ndtr
+
+from simcore.estimators.base import Estimate, Estimator, Pass
+from simcore.estimators.case import Case
+from simcore.kernels.jit import Array
+from simcore.rules.downdate import Downdate
+from simcore.rules.geometry import Geometry
+from simcore.rules.interface import count_errors
+from simcore.rules.sample import BATCH_NUMBERS, Designs
+from simcore.rules.views import Scene
+
+
+def _spreads(whole: Designs) -> Array:
+    """Each row's σ: its class's mean distance to the nearest row of another group, over the median of χ."""
+    sample, geometry = whole.sample, Geometry.of(whole, "euclidean")
+    downdate = Downdate.of(whole, geometry)
+    scene = Scene(
+        "euclidean", geometry, whole.weights[:, None], whole.members.remaining, downdate.points, downdate
+    )
+    distances = [
+        np.sqrt(scene.view(label).nearest(np.ones((1, 1)))[0][0, 0, sample.rows_of(label)]).mean()
+        for label in range(sample.n_classes)
+    ]
+    return np.array(distances)[sample.labels] / np.sqrt(2 * gammaincinv(max(whole.varies.sum(), 1) / 2, 0.5))
+
+
+class Bolstered(Estimator):
+    """Resubstitution with each row spread into a normal cloud. Exact for a two-class linear rule."""
+
+    points: int = Field(2000, ge=1, le=10**9, description="a whole number from 1")
+
+    def _draws(self, n: int) -> int:
+        return max(10, -(-self.points // n))
+
+    def estimate(self, case: Case) -> Estimate:
+        sample, whole = case.sample, case.resamples.whole
+        spreads = case.resamples.remember("spreads", lambda: _spreads(whole))
+        plane = case.full.hyperplane()
+        if plane is not None and spreads.all():
+            heights = plane.heights(sample.features) / (spreads * np.linalg.norm(plane.normal))
+            errors = ndtr(np.where(sample.counted == 0, -heights, heights))
+        else:
+            rng, draws = case.resamples.streams.generator("bolstered"), self._draws(sample.size)
+            step, errors = max(1, BATCH_NUMBERS // sample.features.size), np.zeros(sample.size)
+            for first in range(0, draws, step):
+                clouds = rng.standard_normal((min(step, draws - first), *sample.features.shape))
+                clouds *= spreads[:, None] * whole.varies
+                clouds += sample.features
+                scores = case.full.scores(clouds.reshape(1, -1, sample.dim)).reshape(
+                    sample.n_classes, -1, sample.size
+                )
+                errors += count_errors(scores, sample.counted, case.rule.rejects_ties)[0].sum(axis=0) / draws
+        return Estimate(float(errors @ sample.row_shares), 1, case.full.regularised())
+
+    def passes(self, n: int, tunes: bool) -> set[Pass]:
+        return {Pass("bolstered", 1, n, n * self._draws(n))}

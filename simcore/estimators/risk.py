@@ -1,0 +1,58 @@
+"""Risk averaging: the mean of 1 − the posterior of the decision. It uses no test labels."""
+
+import numpy as np
+from pydantic import Field
+
+from simcore.errors import InputError
+from simcore.estimators.base import Estimate, NeedsPosteriors, Pass
+from simcore.estimators.case import Case, risks
+from simcore.estimators.counting import Holdout, LeaveOneOut
+from simcore.rules.interface import decide
+
+
+class RiskResubstitution(NeedsPosteriors):
+    """The mean risk at the design rows."""
+
+    def estimate(self, case: Case) -> Estimate:
+        return Estimate(
+            float(risks(case.full, case.own_scores)[0] @ case.sample.row_shares), 1, case.full.regularised()
+        )
+
+
+class RiskHoldout(NeedsPosteriors, Holdout):
+    """Decide with the fit to one half; judge those decisions by the fit to the other."""
+
+    def estimate(self, case: Case) -> Estimate:
+        tally, scores = case.holdout(self.fraction, self.retune)
+        test = case.resamples.halves(self.fraction)[1]
+        judge, rows = case.fit(test, self.retune), np.flatnonzero(test.weights)
+        posteriors = judge.posteriors(judge.scores(case.sample.features[None, rows]))
+        risk = (1 - (decide(scores) * posteriors).sum(axis=0))[0] @ test.shares[0, rows]
+        return Estimate(float(risk), 2, tally.regularised + judge.regularised())
+
+    def passes(self, n: int, tunes: bool) -> set[Pass]:
+        rows = n * (1 - self.fraction)
+        return super().passes(n, tunes) | {Pass("judge", 1, rows, 2 * rows, tunes and self.retune)}
+
+
+class RiskLeaveOneOut(NeedsPosteriors, LeaveOneOut):
+    """The mean risk at each row, from the fit to all the others."""
+
+    def estimate(self, case: Case) -> Estimate:
+        tally = case.leave_one_out(self.retune)
+        return Estimate(tally.rate(tally.risks), tally.fits, tally.regularised)
+
+
+class RiskUnlabelled(NeedsPosteriors):
+    """The mean risk at extra unlabelled points."""
+
+    points: int = Field(1000, ge=1, le=10**7, description="a whole number from 1 to 10000000")
+
+    def estimate(self, case: Case) -> Estimate:
+        if case.resamples.unlabelled is None:
+            raise InputError("risk_unlabelled needs unlabelled points: pass unlabelled=")
+        scores = case.full.scores(case.resamples.unlabelled(self.points)[None])
+        return Estimate(float(risks(case.full, scores).mean()), 1, case.full.regularised())
+
+    def passes(self, n: int, tunes: bool) -> set[Pass]:
+        return {Pass("unlabelled", 1, n, self.points)}

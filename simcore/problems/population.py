@@ -1,0 +1,109 @@
+"""Class distributions whose posteriors are known."""
+
+import math
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from simcore.kernels import decisions, whitening
+from simcore.kernels.jit import Array
+from simcore.rules.interface import Hyperplane
+
+BAYES_STANDARD_ERROR = 2.5e-5
+
+
+class Population(ABC):
+    priors: Array
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, label: int, spreads: Array) -> Array:
+        """One point of the class for each spread, which multiplies its distance from the centre."""
+
+    @abstractmethod
+    def posteriors(self, features: Array) -> Array:
+        """[class, point]."""
+
+    @property
+    @abstractmethod
+    def bayes_error(self) -> float: ...
+
+    def hyperplane_error(self, plane: Hyperplane) -> float | None:
+        """The exact error of a two-class linear rule, where it is known."""
+        return None
+
+
+class Component(NamedTuple):
+    weight: float
+    mean: Array
+    factor: Array  # the lower Cholesky factor of the covariance
+
+
+class NormalMixture(Population):
+    def __init__(
+        self, classes: list[list[Component]], priors: Array, bayes_error: float | None = None
+    ) -> None:
+        self.classes, self.priors, self._exact = classes, priors, bayes_error
+        self.labels = np.array([label for label, own in enumerate(classes) for _ in own])
+        weights, self.means, self.factors = map(
+            np.array, zip(*(part for own in classes for part in own), strict=True)
+        )
+        self.masses = weights / np.bincount(self.labels, weights)[self.labels] * priors[self.labels]
+        self.dim = self.means.shape[1]
+
+    @cached_property
+    def _whiteners(self) -> Array:
+        return np.ascontiguousarray(np.tril(np.linalg.inv(self.factors)).swapaxes(1, 2)[None])
+
+    def draw(self, rng: np.random.Generator, label: int, spreads: Array) -> Array:
+        noise = rng.standard_normal((len(spreads), self.dim))
+        noise *= spreads[:, None]
+        own = np.flatnonzero(self.labels == label)
+        if len(own) == 1:
+            return self._place(own[0], noise)
+        parts = own[
+            np.searchsorted(np.cumsum(self.masses[own[:-1]]), rng.random(len(noise)) * self.priors[label])
+        ]
+        for part in own:
+            noise[parts == part] = self._place(part, noise[parts == part])
+        return noise
+
+    def _place(self, part: int, noise: Array) -> Array:
+        return noise @ self.factors[part].T + self.means[part]
+
+    def posteriors(self, features: Array) -> Array:
+        lengths = np.empty((len(self.means), 1, len(features)))
+        span = np.array([0, 1, 0, len(features)])
+        whitening.squared_lengths(features[None], self.means[None], self._whiteners, span, lengths)
+        levels = np.log(self.masses) - np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
+        shares = lengths[:, 0]
+        decisions.softmax(levels[:, None] - shares / 2, 1.0, shares)
+        return (self.labels == np.arange(len(self.priors))[:, None]) @ shares
+
+    @cached_property
+    def bayes_error(self) -> float:
+        """Exact where known; otherwise the mean risk over scrambled Sobol points, drawn until it is settled."""
+        if self._exact is not None:
+            return self._exact
+        from scipy.stats import qmc
+
+        engines = [qmc.Sobol(self.dim, bits=52, seed=seed) for seed in range(12)]
+        sums, rounds = np.zeros(len(engines)), 0
+        # Sobol points are balanced only in powers of two.
+        while (
+            not rounds
+            or rounds & (rounds - 1)
+            or sums.std(ddof=1) / rounds > BAYES_STANDARD_ERROR * math.sqrt(len(sums))
+        ):
+            for i, engine in enumerate(engines):
+                noise = ndtri(engine.random(2**14) + 2.0**-54)
+                for part, mass in enumerate(self.masses):
+                    sums[i] += mass * (1 - self.posteriors(self._place(part, noise)).max(axis=0).mean())
+            rounds += 1
+        return float(sums.mean() / rounds)
+
+    def hyperplane_error(self, plane: Hyperplane) -> float:
+        heights = plane.heights(self.means) / np.linalg.norm(plane.normal @ self.factors, axis=1)
+        return float(self.masses @ ndtr(np.where(self.labels == 0, -heights, heights)))

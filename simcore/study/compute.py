@@ -1,0 +1,123 @@
+"""Computing the rows of one shard."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from simcore.errors import NotApplicableError
+from simcore.estimators.case import Case
+from simcore.estimators.resamples import Resamples
+from simcore.problems.base import Trial
+from simcore.rules.builtin import BuiltinRule
+from simcore.rules.threads import limit_threads
+from simcore.streams import Streams
+from simcore.study.entries import Entry
+from simcore.study.job import Cell
+from simcore.study.plan import Pairing
+from simcore.study.schema import RESULT_COLUMNS, SCHEMA, describe
+
+# These say something about the machine and not about the case, so the shard is tried again.
+PASSING_ERRORS = (MemoryError, ImportError, OSError)
+Row = dict[str, Any]
+
+
+class Simulation(NamedTuple):
+    """One cell's cases. With `debugging`, a failure is raised instead of being recorded."""
+
+    seed: int
+    test_points: int
+    cell: Cell
+    pairing: Pairing
+    debugging: bool = False
+
+    def draw(self, number: int) -> tuple[Trial, Resamples]:
+        entry, dim, n_per_class = self.cell
+        streams = Streams(self.seed, entry.name, entry.built.identity(), dim, n_per_class, number)
+        trial = entry.built.trial(dim, n_per_class, streams, self.test_points)
+        return trial, Resamples(trial.sample, streams, trial.unlabelled)
+
+    def _attempt(self, compute: Callable[..., Row], *arguments: Any) -> Row:
+        try:
+            return compute(*arguments)
+        except (NotApplicableError, *PASSING_ERRORS):
+            raise
+        except Exception as error:
+            if self.debugging:
+                raise
+            return {"failure": f"{type(error).__name__}: {error}"[:1000]}
+
+    def rows(self, number: int) -> Iterator[tuple[int, Row]]:
+        """One trial's results, each with the position of its (classifier, estimator) pair."""
+        drawn, position = self._attempt(lambda: {"drawn": self.draw(number)}), -1
+        for classifier, estimators in self.pairing:
+            shared = drawn
+            if "drawn" in drawn:
+                trial, resamples = drawn["drawn"]
+                case = Case(classifier.built, resamples)
+                shared = self._attempt(_judge, case, trial)
+            for estimator in estimators:
+                position += 1
+                try:
+                    own = {} if "failure" in shared else self._attempt(_estimate, case, estimator)
+                except NotApplicableError:
+                    continue
+                yield position, {"trial": number, **shared, **own}
+
+    def table(self, trials: range) -> pa.Table:
+        _share_sweeps([classifier for classifier, _ in self.pairing])
+        with limit_threads(1):
+            found = [each for number in trials for each in self.rows(number)]
+        place = {"dim": self.cell.dim, "n_per_class": self.cell.n_per_class}
+        pairs = [
+            place | describe(self.cell.problem, classifier, entry)
+            for classifier, own in self.pairing
+            for entry in own
+        ]
+        table = pa.Table.from_pylist(pairs, SCHEMA).take(
+            pa.array([position for position, _ in found], pa.int64())
+        )
+        for name, kind in RESULT_COLUMNS.items():
+            column = pa.array([row.get(name) for _, row in found], kind)
+            table = table.set_column(SCHEMA.get_field_index(name), name, column)
+        return table
+
+
+def _finite(value: float, what: str) -> float:
+    if not math.isfinite(value):
+        raise ArithmeticError(f"the {what} came out as {value}")
+    return value
+
+
+def _judge(case: Case, trial: Trial) -> Row:
+    truth = trial.truth(case.full, case.rule.rejects_ties)
+    return {
+        "true_error": _finite(truth.error, "true error"),
+        "true_error_se": truth.standard_error,
+        "bayes_error": trial.bayes_error,
+        **{f"tuned_{name}": value for name, value in case.full.tuned().items()},
+    }
+
+
+def _estimate(case: Case, estimator: Entry) -> Row:
+    found = estimator.built.estimate(case)
+    return {
+        "estimate": _finite(found.value, "estimate"),
+        "reject_rate": found.reject_rate,
+        "neighbours": found.neighbours,
+        "fits": found.fits,
+        "regularised_fits": found.regularised,
+    }
+
+
+def _share_sweeps(classifiers: list[Entry]) -> None:
+    """Let the classifiers of a sweep over size or k share their distance passes."""
+    sweeps: dict[str, list[BuiltinRule]] = {}
+    for entry in classifiers:
+        rule = entry.built
+        if isinstance(rule, BuiltinRule) and rule.value_name in entry.swept and not rule.tunes_value:
+            sweeps.setdefault(entry.label + rule.model_dump_json(exclude={rule.value_name}), []).append(rule)
+    for rules in sweeps.values():
+        for rule in rules:
+            rule.share_sweep([(each.values or [])[0] for each in rules])

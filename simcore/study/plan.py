@@ -1,0 +1,248 @@
+"""Plans fix the work: each holds what no earlier plan covers, with its shard cuts."""
+
+import heapq
+import math
+import platform
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+import simcore
+from simcore.errors import InputError
+from simcore.study import costs
+from simcore.study.entries import Entry
+from simcore.study.job import Cell, Job, applies
+from simcore.study.numerics import NUMERICS_VERSION, stream_probe
+from simcore.study.schema import FORMAT_VERSION
+
+SHARD_SECONDS = (0.5, 4.0)  # shorter in small jobs, so that every worker has some
+SHARDS_WANTED = 64
+MOST_SHARDS = 2_000_000
+MOST_SHARD_ROWS = 100_000
+
+Pairs = tuple[
+    tuple[int, tuple[int, ...]], ...
+]  # classifiers, each with its estimators, by position in the plan
+Pairing = list[tuple[Entry, list[Entry]]]
+
+
+class Block(BaseModel):
+    """One cell's range of trials, for one set of pairs."""
+
+    problem: int
+    dim: int
+    n_per_class: int
+    pairs: int
+    start: int
+    stop: int
+    step: int  # trials in a shard
+    trial_seconds: float
+
+
+class Plan(BaseModel):
+    format_version: int
+    numerics_version: int
+    stream_probe: str
+    software: dict[str, str]
+    number: int
+    seed: int
+    test_points: int
+    problems: list[Entry]
+    classifiers: list[Entry]
+    estimators: list[Entry]
+    pair_sets: list[Pairs]
+    blocks: list[Block]
+
+    @cached_property
+    def pairings(self) -> list[Pairing]:
+        return [
+            [(self.classifiers[c], [self.estimators[e] for e in own]) for c, own in pairs]
+            for pairs in self.pair_sets
+        ]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.problems + self.classifiers + self.estimators
+
+    def cell(self, block: Block) -> Cell:
+        return Cell(self.problems[block.problem], block.dim, block.n_per_class)
+
+    def shards(self, position: int) -> Iterator["Shard"]:
+        block = self.blocks[position]
+        return (Shard(self, position, start) for start in range(block.start, block.stop, block.step))
+
+
+class Shard(NamedTuple):
+    plan: Plan
+    position: int  # of its block
+    start: int
+
+    @property
+    def block(self) -> Block:
+        return self.plan.blocks[self.position]
+
+    @property
+    def name(self) -> str:
+        return f"{self.plan.number:04d}-{self.position:05d}-{self.start:08d}"
+
+    @property
+    def cell(self) -> Cell:
+        return self.plan.cell(self.block)
+
+    @property
+    def pairing(self) -> Pairing:
+        return self.plan.pairings[self.block.pairs]
+
+    @property
+    def trials(self) -> range:
+        return range(self.start, min(self.start + self.block.step, self.block.stop))
+
+    @property
+    def seconds(self) -> float:
+        return len(self.trials) * self.block.trial_seconds
+
+
+def ordered_shards(plans: Sequence[Plan], job: Job | None = None) -> Iterator[Shard]:
+    """Early trials of every cell first. Given a job, only the shards that hold some of its rows."""
+    blocks = [(plan, position) for plan in plans for position in range(len(plan.blocks))]
+    if job is not None:
+        cells = {cell.key for cell in job.cells}
+        classifiers, estimators = (
+            {entry.key for entry in job.classifiers},
+            {entry.key for entry in job.estimators},
+        )
+        blocks = [
+            (plan, position)
+            for plan, position in blocks
+            if plan.cell(block := plan.blocks[position]).key in cells
+            and any(
+                classifier.key in classifiers and any(entry.key in estimators for entry in own)
+                for classifier, own in plan.pairings[block.pairs]
+            )
+        ]
+    # Among equals the dearest go first, so that a run ends on small shards.
+    merged = heapq.merge(
+        *(plan.shards(position) for plan, position in blocks), key=lambda s: (s.start, -s.block.trial_seconds)
+    )
+    for shard in merged:
+        if job is not None and shard.start >= job.trials:
+            return
+        yield shard
+
+
+def check_compatible(plans: Sequence[Plan], job: Job) -> None:
+    """Refuse a job whose rows could not be told apart from different ones already planned."""
+    differences = {}
+    meanings = {
+        (entry.kind, entry.label): entry.definition
+        for entry in [*(c.problem for c in job.cells), *job.classifiers, *job.estimators]
+    }
+    for plan in plans:
+        compared: dict[str, tuple[Any, Any]] = {
+            "seed": (plan.seed, job.seed),
+            "test_points": (plan.test_points, job.test_points),
+            "the numerics version": (plan.numerics_version, NUMERICS_VERSION),
+            "the digest of NumPy's random streams": (plan.stream_probe, stream_probe()),
+        }
+        for entry in plan.entries:
+            old, new = entry.definition, meanings.get((entry.kind, entry.label), entry.definition)
+            for key in sorted(old.keys() | new.keys()):
+                compared[f"{entry.kind} {entry.label!r}: {key}"] = (
+                    old.get(key, "the default"),
+                    new.get(key, "the default"),
+                )
+        differences |= {what: pair for what, pair in compared.items() if pair[0] != pair[1]}
+    if differences:
+        listed = "; ".join(f"{what} was {old} and is now {new}" for what, (old, new) in differences.items())
+        raise InputError(
+            f"the folder holds a different study: {listed}. Use another folder, or a new label for what changed"
+        )
+
+
+def next_plan(plans: Sequence[Plan], job: Job) -> Plan | None:
+    """What the job adds to the plans, if anything."""
+    check_compatible(plans, job)
+    earlier: dict[object, list[tuple[Pairing, int]]] = {}
+    for plan in plans:
+        for block in plan.blocks:
+            earlier.setdefault(plan.cell(block).key, []).append((plan.pairings[block.pairs], block.stop))
+    problems = {cell.problem.key: cell.problem for cell in job.cells}
+    positions = {key: position for position, key in enumerate(problems)}
+    pair_sets: dict[Pairs, int] = {}
+
+    @cache
+    def applicable(n_classes: int) -> list[tuple[int, int]]:
+        return [
+            (c, e)
+            for c, classifier in enumerate(job.classifiers)
+            for e, estimator in enumerate(job.estimators)
+            if applies(estimator, classifier, n_classes)
+        ]
+
+    @cache
+    def price(dim: int, n: int, n_classes: int, pairs: Pairs) -> float:
+        work = [(job.classifiers[c], [job.estimators[e] for e in own]) for c, own in pairs]
+        return costs.trial_seconds(dim, n, n_classes, job.test_points, work)
+
+    blocks = []
+    for cell in job.cells:
+        # Every job starts at trial 0, so what a pair already has is one range.
+        covered = {
+            (c.key, e.key): stop
+            for pairing, stop in earlier.get(cell.key, [])
+            for c, own in pairing
+            for e in own
+        }
+        by_start: dict[int, dict[int, list[int]]] = {}
+        for c, e in applicable(cell.n_classes):
+            start = covered.get((job.classifiers[c].key, job.estimators[e].key), 0)
+            if start < job.trials:
+                by_start.setdefault(start, {}).setdefault(c, []).append(e)
+        for start, wanted in by_start.items():
+            pairs = tuple((c, tuple(own)) for c, own in wanted.items())
+            block = Block(
+                problem=positions[cell.problem.key],
+                dim=cell.dim,
+                n_per_class=cell.n_per_class,
+                pairs=pair_sets.setdefault(pairs, len(pair_sets)),
+                start=start,
+                stop=job.trials,
+                step=max(1, MOST_SHARD_ROWS // sum(map(len, wanted.values()))),
+                trial_seconds=price(cell.dim, cell.n_per_class * cell.n_classes, cell.n_classes, pairs),
+            )
+            blocks.append(block)
+    if not blocks:
+        return None
+    _cut(blocks)
+    libraries = {name: version(name) for name in ("numpy", "numba", "scipy", "pyarrow", "distributed")}
+    return Plan(
+        format_version=FORMAT_VERSION,
+        numerics_version=NUMERICS_VERSION,
+        stream_probe=stream_probe(),
+        software={"simcore": simcore.__version__, "python": platform.python_version(), **libraries},
+        number=max((plan.number for plan in plans), default=0) + 1,
+        seed=job.seed,
+        test_points=job.test_points,
+        problems=list(problems.values()),
+        classifiers=job.classifiers,
+        estimators=job.estimators,
+        pair_sets=list(pair_sets),
+        blocks=blocks,
+    )
+
+
+def _cut(blocks: list[Block]) -> None:
+    total = sum((block.stop - block.start) * block.trial_seconds for block in blocks)
+    target, n_shards = min(max(total / SHARDS_WANTED, SHARD_SECONDS[0]), SHARD_SECONDS[1]), 0
+    for block in blocks:
+        trials = block.stop - block.start
+        pieces = math.ceil(trials / min(block.step, max(1, target // block.trial_seconds)))
+        block.step = math.ceil(trials / pieces)
+        n_shards += pieces
+    if n_shards > MOST_SHARDS:
+        raise InputError(
+            f"the job needs about {total / 3600:,.0f} core-hours in {n_shards:,} shards; the limit is {MOST_SHARDS:,} shards"
+        )

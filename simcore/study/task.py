@@ -1,0 +1,49 @@
+"""One shard as a worker runs it: check, compute, write."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from simcore.study.compute import Simulation
+from simcore.study.numerics import NUMERICS_VERSION, stream_probe
+from simcore.study.plan import Shard
+from simcore.study.store import Store, read_failures, write_shard
+
+
+class WrongWorkerError(RuntimeError):
+    """This machine would not compute the plan's numbers."""
+
+
+class Task(NamedTuple):
+    """Small, and complete in itself, so that it can be sent to any worker."""
+
+    root: Path
+    plan_path: Path
+    path: Path
+    numerics: tuple[int, str]
+    simulation: Simulation
+    trials: range
+
+    @classmethod
+    def of(cls, store: Store, shard: Shard) -> "Task":
+        plan = shard.plan
+        simulation = Simulation(plan.seed, plan.test_points, shard.cell, shard.pairing)
+        numerics = (plan.numerics_version, plan.stream_probe)
+        return cls(
+            store.root, store.plan_path(plan.number), store.path_of(shard), numerics, simulation, shard.trials
+        )
+
+    def check_numerics(self) -> None:
+        if self.numerics != (own := (NUMERICS_VERSION, stream_probe())):
+            raise WrongWorkerError(
+                f"the plan has numerics version and random-stream digest {self.numerics}, but this simcore has {own}"
+            )
+
+
+def run_task(task: Task) -> None:
+    task.check_numerics()
+    if not task.plan_path.exists():
+        raise WrongWorkerError(
+            f"this worker cannot see {task.plan_path}; the folder must be on a shared file system"
+        )
+    if read_failures(task.path) is None:  # another run may have got there first
+        write_shard(task.root, task.path, task.simulation.table(task.trials))
