@@ -12,6 +12,10 @@ class NotApplicableError(InputError):
     """An estimator has no meaning for this classifier or sample. A study stores no row for it."""
 
 
+class IncompleteError(RuntimeError):
+    """A run ended with cases missing. What is stored stays, and the same call resumes."""
+
+
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
     """A message that names the wrong word and the nearest valid one."""
     names = list(valid)

@@ -23,9 +23,7 @@ def locate(kind: str, name: str | Path) -> Path:
     if str(name) in builtin:
         return builtin[str(name)]
     if path.suffix or len(path.parts) > 1:
-        raise InputError(
-            f"there is no {kind} file {str(name)!r}; the built-in {kind}s are {', '.join(builtin)}"
-        )
+        raise InputError(f"there is no {kind} file {str(name)!r}; the built-in {kind}s are {', '.join(builtin)}")
     raise InputError(unknown_name(kind, str(name), builtin))
 
 

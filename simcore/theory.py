@@ -31,12 +31,7 @@ def linear_bias(dim: ArrayLike, n_per_class: ArrayLike, bayes_error: ArrayLike =
 def quadratic_bias(dim: ArrayLike, n_per_class: ArrayLike, bayes_error: ArrayLike = 0.1) -> Array:
     """(4, 5) The same for the quadratic rule."""
     (distance, factor), d = _separation(bayes_error), np.asarray(dim)
-    return (
-        factor
-        / 4
-        * (d**2 + (1 + distance / 2) * d + distance**2 / 16 - distance / 2 - 1)
-        / np.asarray(n_per_class)
-    )
+    return factor / 4 * (d**2 + (1 + distance / 2) * d + distance**2 / 16 - distance / 2 - 1) / np.asarray(n_per_class)
 
 
 def asymptotic_knn_error(posteriors: ArrayLike, k: int) -> float:

@@ -1,0 +1,1 @@
+"""The public calls, and the scikit-learn wrappers of the rules."""

@@ -1,0 +1,28 @@
+"""The commands. Each imports what it needs when it runs, so that --help is quick."""
+
+import signal
+import sys
+from types import FrameType
+from typing import NoReturn
+
+from simcore.errors import InputError
+
+BAD_INPUT, INCOMPLETE = 2, 3
+
+
+def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def main() -> None:
+    from simcore.cli.app import app
+
+    # A logout or a kill cleans up as Ctrl-C does, unless nohup says to go on.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _interrupt)
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"simcore: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

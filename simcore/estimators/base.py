@@ -21,9 +21,7 @@ class Estimate(NamedTuple):
 
     @classmethod
     def counted(cls, tally: Tally) -> "Estimate":
-        return cls(
-            tally.error, tally.fits, tally.regularised, tally.rate(tally.ties) if tally.rejecting else None
-        )
+        return cls(tally.error, tally.fits, tally.regularised, tally.rate(tally.ties) if tally.rejecting else None)
 
 
 class Pass(NamedTuple):
@@ -57,9 +55,7 @@ class Resampling(Estimator):
 
     def check(self, rule: Rule, n_classes: int) -> None:
         if not self.retune and not isinstance(rule, BuiltinRule):
-            raise InputError(
-                "retune = false needs one of simcore's own classifiers, whose tuning it can hold fixed"
-            )
+            raise InputError("retune = false needs one of simcore's own classifiers, whose tuning it can hold fixed")
         super().check(rule, n_classes)
 
 

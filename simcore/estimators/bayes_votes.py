@@ -19,19 +19,18 @@ from simcore.rules.sample import Designs
 
 def left_out_votes(designs: Designs, metric: str, ks: Array) -> tuple[Array, int]:
     """[class, fit, k, member]: log shares of the votes; and the regularised fits."""
-    scores, regularised = KnnVote().score_left_out(
-        designs, metric, np.tile(ks.astype(np.float64), (len(designs), 1))
-    )
+    scores, regularised = KnnVote().score_left_out(designs, metric, np.tile(ks.astype(np.float64), (len(designs), 1)))
     return with_offsets(scores, np.zeros(1), designs.sample.log_priors), regularised
 
 
 class FromVotes(Estimator):
     target: ClassVar[str] = "bayes_error"
+    owner: ClassVar[str] = "knn_vote"
     counts_ties: ClassVar[bool] = True
 
     def check(self, rule: Rule, n_classes: int) -> None:
         if not isinstance(rule, KnnVote):
-            raise NotApplicableError("it belongs to knn_vote")
+            raise NotApplicableError(f"it belongs to {self.owner}")
         if self.counts_ties and n_classes > 2:
             raise NotApplicableError("it is defined for two classes")
 
@@ -54,9 +53,7 @@ class FromNeighbours(FromVotes):
             ("even votes", used),
             lambda: left_out_votes(case.resamples.whole, case.builtin.metric, np.arange(2, used + 1, 2)),
         )
-        return Estimate(
-            self.from_scores(case, scores[:, 0]), case.sample.n_groups, regularised, neighbours=used
-        )
+        return Estimate(self.from_scores(case, scores[:, 0]), case.sample.n_groups, regularised, neighbours=used)
 
 
 class OrderedSets(FromNeighbours):
@@ -102,10 +99,7 @@ class NearestNeighbourExtrapolation(FromVotes):
         sample, whole = case.sample, case.resamples.whole
         if case.resamples.fewest_groups <= 3:
             raise NotApplicableError("it needs more than three rows in each class")
-        stages = [
-            *(case.resamples.subsamples(fraction, 3, self.draws) for fraction in self.fractions),
-            [whole],
-        ]
+        stages = [*(case.resamples.subsamples(fraction, 3, self.draws) for fraction in self.fractions), [whole]]
         sizes, errors, fits, regularised = np.zeros(len(stages)), np.zeros((2, len(stages))), 0, 0
         for stage, batches in enumerate(stages):
             draws = sum(map(len, batches))
@@ -113,9 +107,7 @@ class NearestNeighbourExtrapolation(FromVotes):
                 scores, singular = left_out_votes(designs, case.builtin.metric, np.array([1, 2]))
                 members = designs.members
                 for rung in range(2):
-                    wrong, _ = count_errors(
-                        scores[:, :, rung], sample.counted[members.rows], rejecting=rung == 1
-                    )
+                    wrong, _ = count_errors(scores[:, :, rung], sample.counted[members.rows], rejecting=rung == 1)
                     errors[rung, stage] += (wrong * members.shares).sum() / draws
                 sizes[stage] += designs.counts.mean(axis=1).sum() / draws
                 fits, regularised = fits + np.count_nonzero(members.weights), regularised + singular

@@ -18,9 +18,7 @@ def _spreads(whole: Designs) -> Array:
     """Each row's σ: its class's mean distance to the nearest row of another group, over the median of χ."""
     sample, geometry = whole.sample, Geometry.of(whole, "euclidean")
     downdate = Downdate.of(whole, geometry)
-    scene = Scene(
-        "euclidean", geometry, whole.weights[:, None], whole.members.remaining, downdate.points, downdate
-    )
+    scene = Scene("euclidean", geometry, whole.weights[:, None], whole.members.remaining, downdate.points, downdate)
     distances = [
         np.sqrt(scene.view(label).nearest(np.ones((1, 1)))[0][0, 0, sample.rows_of(label)]).mean()
         for label in range(sample.n_classes)
@@ -50,9 +48,7 @@ class Bolstered(Estimator):
                 clouds = rng.standard_normal((min(step, draws - first), *sample.features.shape))
                 clouds *= spreads[:, None] * whole.varies
                 clouds += sample.features
-                scores = case.full.scores(clouds.reshape(1, -1, sample.dim)).reshape(
-                    sample.n_classes, -1, sample.size
-                )
+                scores = case.full.scores(clouds.reshape(1, -1, sample.dim)).reshape(sample.n_classes, -1, sample.size)
                 errors += count_errors(scores, sample.counted, case.rule.rejects_ties)[0].sum(axis=0) / draws
         return Estimate(float(errors @ sample.row_shares), 1, case.full.regularised())
 

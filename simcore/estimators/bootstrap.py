@@ -48,6 +48,4 @@ class Bootstrap632Plus(Bootstrap632):
         no_information = float(case.sample.priors @ (1 - assigned))
         excess = min(out_of_bag, no_information) - apparent
         overfit = excess / (no_information - apparent) if excess > 0 else 0.0
-        return super().blend(case, apparent, out_of_bag) + excess * 0.368 * 0.632 * overfit / (
-            1 - 0.368 * overfit
-        )
+        return super().blend(case, apparent, out_of_bag) + excess * 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)

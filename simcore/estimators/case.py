@@ -126,16 +126,12 @@ class Case(Memo):
             sample, tally, optimism = self.sample, self.tally(), 0.0
             for designs in self.resamples.bootstrap(resamples):
                 fits, absent = self.fit(designs, retune), designs.weights == 0
-                errors, ties = count_errors(
-                    fits.scores(sample.features[None]), sample.counted, tally.rejecting
-                )
+                errors, ties = count_errors(fits.scores(sample.features[None]), sample.counted, tally.rejecting)
                 tally.errors += np.einsum("fn,fn->n", errors, absent)
                 tally.ties += np.einsum("fn,fn->n", ties, absent) if tally.rejecting else 0
                 tally.times += absent.sum(axis=0)
                 tally.add_fits(fits)
-                optimism += errors.sum(axis=0) @ sample.row_shares - np.einsum(
-                    "fn,fn->", errors, designs.shares
-                )
+                optimism += errors.sum(axis=0) @ sample.row_shares - np.einsum("fn,fn->", errors, designs.shares)
             return Bootstrap(tally, optimism / resamples)
 
         return self.remember(("bootstrap", resamples, retune), compute)

@@ -15,9 +15,7 @@ from simcore.streams import Streams
 class Resamples(Memo):
     """`unlabelled` gives extra points for risk averaging, when asked for so many."""
 
-    def __init__(
-        self, sample: Sample, streams: Streams, unlabelled: Callable[[int], Array] | None = None
-    ) -> None:
+    def __init__(self, sample: Sample, streams: Streams, unlabelled: Callable[[int], Array] | None = None) -> None:
         self.sample, self.streams, self.unlabelled = sample, streams, unlabelled
         self.whole = Designs(sample)
 
@@ -42,10 +40,7 @@ class Resamples(Memo):
 
     def batches(self, group_weights: Array) -> list[Designs]:
         step, groups = self.sample.batch_size, self.sample.groups
-        return [
-            Designs(self.sample, group_weights[i : i + step, groups])
-            for i in range(0, len(group_weights), step)
-        ]
+        return [Designs(self.sample, group_weights[i : i + step, groups]) for i in range(0, len(group_weights), step)]
 
     def halves(self, fraction: float) -> tuple[Designs, Designs]:
         """The design part of a hold-out split, and the rest."""
@@ -70,18 +65,13 @@ class Resamples(Memo):
         return (dealt != np.arange(used)[:, None]).reshape(repeats * used, -1)
 
     def folds(self, folds: int, repeats: int) -> list[Designs]:
-        return self.remember(
-            ("folds", folds, repeats), lambda: self.batches(self.fold_designs(folds, repeats))
-        )
+        return self.remember(("folds", folds, repeats), lambda: self.batches(self.fold_designs(folds, repeats)))
 
     def bootstrap(self, resamples: int) -> list[Designs]:
         def draw() -> list[Designs]:
             rng, size = self.streams.generator("bootstrap"), self.sample.n_groups
             drawn = np.hstack(
-                [
-                    stratum[rng.integers(len(stratum), size=(resamples, len(stratum)))]
-                    for stratum in self.strata
-                ]
+                [stratum[rng.integers(len(stratum), size=(resamples, len(stratum)))] for stratum in self.strata]
             )
             drawn += size * np.arange(resamples)[:, None]
             return self.batches(np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape))

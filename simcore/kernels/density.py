@@ -52,15 +52,7 @@ def _reshape(block: Array, count: int, real: int, unit: float, power: float) -> 
 
 @helper
 def _add_ladder(
-    block: Array,
-    count: int,
-    least: Vector,
-    weights: Array,
-    first: int,
-    rates: Array,
-    heads: int,
-    sums: Array,
-    at: int,
+    block: Array, count: int, least: Vector, weights: Array, first: int, rates: Array, heads: int, sums: Array, at: int
 ) -> None:
     """Add Σ w 2^(−rate (x − least)) for each rate. Each rate past the heads doubles an earlier one."""
     for head in range(heads):
@@ -93,9 +85,7 @@ def _kernel_values(block: Array, count: int, least: Vector, rate: float, smooth:
 
 
 @helper
-def _add_weightings(
-    values: Array, count: int, weights: Array, first: int, step: int, sums: Array, at: int
-) -> None:
+def _add_weightings(values: Array, count: int, weights: Array, first: int, step: int, sums: Array, at: int) -> None:
     """Add the kernel values under every weighting: a matrix product."""
     stride = weights.shape[1]
     for s in range(0, weights.shape[0], TILE_ROWS):
@@ -213,9 +203,7 @@ def log_kernel_sums(
                     else:
                         for rung in range(n_rungs):
                             _kernel_values(block, count, least, steps[rung], smooth, values)
-                            _add_weightings(
-                                values, count, row_weights, first, n_rungs * LANES, sums, at + rung * LANES
-                            )
+                            _add_weightings(values, count, row_weights, first, n_rungs * LANES, sums, at + rung * LANES)
 
             for s in range(n_weightings):
                 for rung in range(n_rungs):

@@ -36,13 +36,14 @@ REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES el
 CACHE_NAME = fingerprint(TARGET, numba.__version__, llvmlite.__version__, np.__version__)
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_njit: Any = numba.njit  # its stubs lack the options below
 _kernels: list[Any] = []
 _loading, _loaded = threading.Lock(), threading.Event()
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A function that Python calls. It is compiled once, for the types in its annotations."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = _njit(**_OPTIONS)(function)
     _kernels.append(dispatcher)
 
     @wraps(function)
@@ -56,17 +57,17 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """A function that only kernels call. It cannot allocate, and so counts no references."""
-    return numba.njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function)
+    return _njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True)(function)
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """A helper whose vectors must stay in registers."""
-    return numba.njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True, forceinline=True)(function)
+    return _njit(**_OPTIONS, _nrt=False, no_cpython_wrapper=True, forceinline=True)(function)
 
 
 def allocator(function: Callable[P, R]) -> Callable[P, R]:
     """A helper that returns new arrays."""
-    return numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+    return _njit(**_OPTIONS, no_cpython_wrapper=True)(function)
 
 
 def load_kernels() -> None:

@@ -10,9 +10,7 @@ CHUNK = 256
 
 
 @kernel
-def class_moments(
-    points: Real2, bounds: Int1, weights: Real2, full: bool, means: Real3, scatter: Real4
-) -> None:
+def class_moments(points: Real2, bounds: Int1, weights: Real2, full: bool, means: Real3, scatter: Real4) -> None:
     """Rows are sorted by class. scatter[fit, class] is d × d if `full`, else one row: the diagonal.
 
     A feature that is constant in a class gets a scatter of exactly zero. The outputs start as zeros.

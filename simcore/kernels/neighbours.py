@@ -12,19 +12,7 @@ from simcore.kernels import selection, tile
 from simcore.kernels.jit import Array, Int1, Int2, Real1, Real3, Real4, Real5, helper, inlined, kernel
 from simcore.kernels.selection import ANY, FAR
 from simcore.kernels.tile import TILE_ROWS, round_up
-from simcore.kernels.vector import (
-    LANES,
-    NARROW_LANES,
-    aligned,
-    fma,
-    get,
-    load,
-    minimum,
-    put,
-    splat,
-    store,
-    total,
-)
+from simcore.kernels.vector import LANES, NARROW_LANES, aligned, fma, get, load, minimum, put, splat, store, total
 
 CHUNK = 64 * TILE_ROWS
 BLOCKS = 16  # blocks of queries that share each chunk of the design while it is in cache
@@ -84,9 +72,7 @@ def _prepare_block(
     place = block * STATE * NARROW_LANES
     store(state, place + NORM * NARROW_LANES, tile.dot(panels, at, panels, at, dim) * splat(np.float32(0.25)))
     if directions.size:
-        store(
-            state, place + ALONG * NARROW_LANES, tile.dot(panels, at, axes, at, dim) * splat(np.float32(0.5))
-        )
+        store(state, place + ALONG * NARROW_LANES, tile.dot(panels, at, axes, at, dim) * splat(np.float32(0.5)))
 
 
 @helper
@@ -99,13 +85,7 @@ def _tighten(minima: Array, at: int, count: int, k: int, state: Array, place: in
 
 @helper
 def _measure(
-    design: Array,
-    points: Array,
-    directions: Array,
-    feature_scales: Array,
-    query: int,
-    rows: Array,
-    out: Array,
+    design: Array, points: Array, directions: Array, feature_scales: Array, query: int, rows: Array, out: Array
 ) -> None:
     """Exact squared distances from one query to the listed rows."""
     stride = design.shape[1]
@@ -224,10 +204,7 @@ def nearest(
     row_groups = aligned(capacity, np.float32)
     panel_size = dim * NARROW_LANES
     panels, axes = aligned(BLOCKS * panel_size, np.float32), aligned(BLOCKS * panel_size, np.float32)
-    state, block = (
-        aligned(BLOCKS * STATE * NARROW_LANES, np.float32),
-        aligned(CHUNK * NARROW_LANES, np.float32),
-    )
+    state, block = (aligned(BLOCKS * STATE * NARROW_LANES, np.float32), aligned(CHUNK * NARROW_LANES, np.float32))
     # Row j counts towards minimum j mod n_minima. The k-th least of those bounds the k-th distance.
     longest = spare
     for fit in range(span[0], span[1]):
@@ -238,9 +215,7 @@ def nearest(
     minima = aligned(BLOCKS * most_minima * NARROW_LANES, np.float32)
     words, listed = np.empty(CHUNK + 2, np.int64), np.empty(CHUNK * NARROW_LANES, np.int64)
     # Room for every row to be a candidate, as under heavy ties; pages that stay unused cost nothing.
-    n_blocks = max(
-        1, min(BLOCKS, 2**25 // (capacity * NARROW_LANES), (span[3] - span[2]) // NARROW_LANES + 1)
-    )
+    n_blocks = max(1, min(BLOCKS, 2**25 // (capacity * NARROW_LANES), (span[3] - span[2]) // NARROW_LANES + 1))
     candidates = np.empty(n_blocks * capacity * NARROW_LANES, np.int32)
     filtered, n_candidates = aligned(len(candidates), np.float32), np.empty(BLOCKS * NARROW_LANES, np.int64)
     pitch = capacity | 8
@@ -289,20 +264,14 @@ def nearest(
                 real = min(CHUNK, n_rows - first)
                 count = round_up(real, TILE_ROWS)
                 for b in range(blocks_here):
-                    at, place, minima_at = (
-                        b * panel_size,
-                        b * STATE * NARROW_LANES,
-                        b * n_minima * NARROW_LANES,
-                    )
+                    at, place, minima_at = (b * panel_size, b * STATE * NARROW_LANES, b * n_minima * NARROW_LANES)
                     tile.distances(rows, norms, first, count, dim, panels, at, load(state, place), block)
                     if directions.size and tile.any_length(axes, at, dim):
                         along = load(state, place + ALONG * NARROW_LANES)
                         tile.stretch(rows, first, count, dim, axes, at, along, block)
                     if left_out.size:
                         group = load(state, place + GROUP * NARROW_LANES)
-                        tile.leave_out(
-                            row_groups, first, real, group, splat(np.float32(1)), splat(FAR), block
-                        )
+                        tile.leave_out(row_groups, first, real, group, splat(np.float32(1)), splat(FAR), block)
                     # Early chunks tighten the limit before they are searched; later ones lower it too little.
                     early = first < max(CHUNK, 32 * length)
                     if early:
@@ -334,22 +303,12 @@ def nearest(
                 n_lanes, most = min(LANES, span[3] - start - head), 0
                 for lane in range(n_lanes):
                     i = head + lane
-                    lane_limit = get(
-                        state, (i // NARROW_LANES * STATE + LIMIT) * NARROW_LANES + i % NARROW_LANES
-                    )
+                    lane_limit = get(state, (i // NARROW_LANES * STATE + LIMIT) * NARROW_LANES + i % NARROW_LANES)
                     end = at = lane * pitch
                     for slot in range(get(n_candidates, i)):
                         put(kept, end, get(members, get(candidates, slot * n_blocks * NARROW_LANES + i)))
                         end += get(filtered, slot * n_blocks * NARROW_LANES + i) <= lane_limit
-                    _measure(
-                        own_design,
-                        own_points,
-                        own_directions,
-                        own_scales,
-                        start + i,
-                        kept[at:end],
-                        exact[at:end],
-                    )
+                    _measure(own_design, own_points, own_directions, own_scales, start + i, kept[at:end], exact[at:end])
                     n_kept[lane] = end - at
                     most = max(most, end - at)
                 # A key is a distance with its slot in the lowest bits, so sorting keys sorts the slots.

@@ -44,9 +44,7 @@ def list_margins(
                     if c != moved:
                         rival = max(rival, get(scores, at + c * step) + get(own_offsets, c))
                 for c in range(n_classes):
-                    tied += c != moved and get(scores, at + c * step) + get(own_offsets, c) >= tie_floor(
-                        rival
-                    )
+                    tied += c != moved and get(scores, at + c * step) + get(own_offsets, c) >= tie_floor(rival)
                 own = get(scores, at + label * step) + get(own_offsets, label)
                 before = 1 - (label != moved and own >= tie_floor(rival)) / tied
             margin = rival - get(scores, at + moved * step) - get(own_offsets, moved)

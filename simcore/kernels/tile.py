@@ -32,9 +32,7 @@ def round_up(count: int, step: int) -> int:
 
 
 @inlined
-def products(
-    rows: Array, at: int, stride: int, depth: int, panel: Array, panel_at: int, start: Vector
-) -> Any:
+def products(rows: Array, at: int, stride: int, depth: int, panel: Array, panel_at: int, start: Vector) -> Any:
     """start + Σ_k row[k] × panel[k], for the six rows that begin at `at`."""
     a = b = c = d = e = f = start
     for k in range(depth):
@@ -73,9 +71,7 @@ def any_length(panel: Array, at: int, dim: int) -> bool:
 
 
 @helper
-def gather(
-    design: Array, members: Array, dim: int, factor: float, far: float, rows: Array, norms: Array
-) -> None:
+def gather(design: Array, members: Array, dim: int, factor: float, far: float, rows: Array, norms: Array) -> None:
     """Copy the members, times a factor, to dense rows. The padding after them is infinitely far."""
     for j in range(len(members)):
         at, norm = get(members, j) * design.shape[1], 0.0
@@ -105,15 +101,7 @@ def list_members(weights: Array, members: Array) -> int:
 
 @helper
 def distances(
-    rows: Array,
-    norms: Array,
-    first: int,
-    count: int,
-    dim: int,
-    panel: Array,
-    panel_at: int,
-    own: Vector,
-    out: Array,
+    rows: Array, norms: Array, first: int, count: int, dim: int, panel: Array, panel_at: int, own: Vector, out: Array
 ) -> Vector:
     """|q|² − 2 q·x + |x|², from a panel of −2q and own = |q|². Returns the least."""
     least = splat(get(norms, len(norms) - 1))
@@ -140,15 +128,7 @@ def stretch(
 
 @helper
 def differences(
-    rows: Array,
-    first: int,
-    count: int,
-    dim: int,
-    panel: Array,
-    scales: Array,
-    at: int,
-    widest: bool,
-    out: Array,
+    rows: Array, first: int, count: int, dim: int, panel: Array, scales: Array, at: int, widest: bool, out: Array
 ) -> None:
     """Distances from the differences themselves, where dot products would lose digits or cannot serve.
 
@@ -164,9 +144,7 @@ def differences(
 
 
 @helper
-def leave_out(
-    groups: Array, first: int, count: int, own: Vector, scale: Vector, far: Vector, out: Array
-) -> None:
+def leave_out(groups: Array, first: int, count: int, own: Vector, scale: Vector, far: Vector, out: Array) -> None:
     """Scale the distances, and move the rows of each query's own group far away."""
     for j in range(count):
         at = j * width(out)

@@ -178,9 +178,7 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 @intrinsic
 def width(_: Any, array: Any) -> Any:
     """The lanes in a vector of this array's type."""
-    return types.intp(array), lambda context, *_: context.get_constant(
-        types.intp, VectorType(array.dtype).lanes
-    )
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, VectorType(array.dtype).lanes)
 
 
 @intrinsic

@@ -112,12 +112,7 @@ def whiten(points: Real3, centres: Real2, whiteners: Real3, out: Real3) -> None:
     n_points, dim, padded = points.shape[1], points.shape[2], out.shape[2]
     centred, panels = np.zeros(TILE_ROWS * dim), aligned(dim * padded, np.float64)
     for fit in range(len(out)):
-        own, centre, whitener, result = (
-            points[fit if len(points) > 1 else 0],
-            centres[fit],
-            whiteners[fit],
-            out[fit],
-        )
+        own, centre, whitener, result = (points[fit if len(points) > 1 else 0], centres[fit], whiteners[fit], out[fit])
         if len(whitener) == 1:
             for i in range(n_points):
                 store(result, (i + 1) * padded - LANES, splat(0.0))
@@ -169,9 +164,7 @@ def squared_lengths(points: Real3, centres: Real3, whiteners: Real4, span: Int1,
                     for k in range(dim):
                         store(centred, k * LANES, load(panel, k * LANES) - splat(centres[fit, c, k]))
                     for j in range(0, dim, TILE_ROWS):
-                        block = tile.products(
-                            rows, (c * depth + j) * dim, dim, reach[c, j], centred, 0, splat(0.0)
-                        )
+                        block = tile.products(rows, (c * depth + j) * dim, dim, reach[c, j], centred, 0, splat(0.0))
                         for r in range(TILE_ROWS):
                             store(white, (j + r) * LANES, block[r])
                 length = splat(0.0)

@@ -44,9 +44,7 @@ def _share_of(rng: np.random.Generator, share: float, count: int) -> int:
 
 def stratified_mean(values: list[Array], priors: Array) -> Truth:
     mean = sum(prior * part.mean() for prior, part in zip(priors, values, strict=True))
-    variance = sum(
-        prior**2 * part.var() / max(len(part) - 1, 1) for prior, part in zip(priors, values, strict=True)
-    )
+    variance = sum(prior**2 * part.var() / max(len(part) - 1, 1) for prior, part in zip(priors, values, strict=True))
     return Truth(float(mean), math.sqrt(variance))
 
 
@@ -93,10 +91,7 @@ class Problem(Options):
                 rows = rng.permutation(size)[: _share_of(rng, self.test_label_noise, size)]
                 own[rows] = (own[rows] + rng.integers(1, n_classes, len(rows))) % n_classes
         return Sample(
-            features.reshape(-1, dim),
-            labels.ravel(),
-            priors,
-            counted=None if counted is None else counted.ravel(),
+            features.reshape(-1, dim), labels.ravel(), priors, counted=None if counted is None else counted.ravel()
         )
 
 
@@ -114,9 +109,7 @@ class SyntheticProblem(Problem):
         population, rng = self.population(dim), streams.generator("sample")
         spreads = self.spreads(len(population.priors), n_per_class, streams)
         features = np.array([population.draw(rng, label, own) for label, own in enumerate(spreads)])
-        return SyntheticTrial(
-            population, self.labelled(features, population.priors, streams), streams, test_points
-        )
+        return SyntheticTrial(population, self.labelled(features, population.priors, streams), streams, test_points)
 
 
 @lru_cache(maxsize=256)
@@ -135,9 +128,7 @@ class SyntheticTrial(Trial):
         return self.population.bayes_error
 
     def _draw(self, rng: np.random.Generator, counts: Array) -> Array:
-        return np.vstack(
-            [self.population.draw(rng, label, np.ones(count)) for label, count in enumerate(counts)]
-        )
+        return np.vstack([self.population.draw(rng, label, np.ones(count)) for label, count in enumerate(counts)])
 
     def unlabelled(self, count: int) -> Array:
         rng = self.streams.generator("unlabelled")
@@ -159,7 +150,5 @@ class SyntheticTrial(Trial):
         right = np.einsum("cq,cq->q", shares, posteriors)
         if rejecting:
             right[shares.max(axis=0) < 1] = 1.0
-        regret = stratified_mean(
-            np.split(best - right, np.cumsum(self.test_counts)[:-1]), self.population.priors
-        )
+        regret = stratified_mean(np.split(best - right, np.cumsum(self.test_counts)[:-1]), self.population.priors)
         return Truth(self.bayes_error + regret.error, regret.standard_error)

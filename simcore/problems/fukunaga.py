@@ -50,9 +50,7 @@ class ILambda(SyntheticProblem):
     """A unit normal against one with other means and variances."""
 
     def build(self, dim: int) -> Population:
-        other = Component(
-            1.0, np.resize(LAMBDA_MEANS, dim), np.diag(np.sqrt(np.resize(LAMBDA_VARIANCES, dim)))
-        )
+        other = Component(1.0, np.resize(LAMBDA_MEANS, dim), np.diag(np.sqrt(np.resize(LAMBDA_VARIANCES, dim))))
         return NormalMixture([[_sphere(dim)], [other]], EQUAL_PRIORS)
 
 

@@ -36,9 +36,7 @@ class Normal(Options):
         return max(len(self.mean), len(self.covariance) if isinstance(self.covariance, list) else 0)
 
     def component(self, dim: int) -> Component:
-        given = (
-            np.array(self.covariance) if isinstance(self.covariance, list) else np.full(dim, self.covariance)
-        )
+        given = np.array(self.covariance) if isinstance(self.covariance, list) else np.full(dim, self.covariance)
         covariance = np.eye(dim)
         covariance[: len(given), : len(given)] = given if given.ndim == 2 else np.diag(given)
         mean = np.pad(np.array(self.mean, np.float64), (0, dim - len(self.mean)))
@@ -68,9 +66,7 @@ class Mixture(SyntheticProblem):
 
     @model_validator(mode="after")
     def _priors_fit(self) -> Self:
-        if self.priors is not None and (
-            len(self.priors) != len(self.classes) or abs(sum(self.priors) - 1) > 0.011
-        ):
+        if self.priors is not None and (len(self.priors) != len(self.classes) or abs(sum(self.priors) - 1) > 0.011):
             raise ValueError(f"priors must be {len(self.classes)} numbers that sum to 1")
         return self
 
@@ -83,6 +79,4 @@ class Mixture(SyntheticProblem):
 
     def build(self, dim: int) -> Population:
         priors = np.array(self.priors or [1.0] * len(self.classes))
-        return NormalMixture(
-            [[part.component(dim) for part in own] for own in self.classes], priors / priors.sum()
-        )
+        return NormalMixture([[part.component(dim) for part in own] for own in self.classes], priors / priors.sum())

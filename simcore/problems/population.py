@@ -42,14 +42,10 @@ class Component(NamedTuple):
 
 
 class NormalMixture(Population):
-    def __init__(
-        self, classes: list[list[Component]], priors: Array, bayes_error: float | None = None
-    ) -> None:
+    def __init__(self, classes: list[list[Component]], priors: Array, bayes_error: float | None = None) -> None:
         self.classes, self.priors, self._exact = classes, priors, bayes_error
         self.labels = np.array([label for label, own in enumerate(classes) for _ in own])
-        weights, self.means, self.factors = map(
-            np.array, zip(*(part for own in classes for part in own), strict=True)
-        )
+        weights, self.means, self.factors = map(np.array, zip(*(part for own in classes for part in own), strict=True))
         self.masses = weights / np.bincount(self.labels, weights)[self.labels] * priors[self.labels]
         self.dim = self.means.shape[1]
 
@@ -63,9 +59,7 @@ class NormalMixture(Population):
         own = np.flatnonzero(self.labels == label)
         if len(own) == 1:
             return self._place(own[0], noise)
-        parts = own[
-            np.searchsorted(np.cumsum(self.masses[own[:-1]]), rng.random(len(noise)) * self.priors[label])
-        ]
+        parts = own[np.searchsorted(np.cumsum(self.masses[own[:-1]]), rng.random(len(noise)) * self.priors[label])]
         for part in own:
             noise[parts == part] = self._place(part, noise[parts == part])
         return noise

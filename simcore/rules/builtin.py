@@ -57,9 +57,7 @@ class BuiltinRule(Tuner, Rule):
 
     def ladder(self, designs: Designs, metric: str) -> Ladder:
         if self.values is None:
-            return designs.remember(
-                ("ladder", type(self), metric), lambda: self.automatic_ladder(designs, metric)
-            )
+            return designs.remember(("ladder", type(self), metric), lambda: self.automatic_ladder(designs, metric))
         values = np.array([sorted(set(self.values))], np.float64).repeat(len(designs), axis=0)
         return Ladder(values, np.full(len(designs), self.values[0]))
 
@@ -92,28 +90,15 @@ class BuiltinRule(Tuner, Rule):
         score = super().score_left_out
         if not self._sweep:
             return score(designs, metric, values)
-        (scores, regularised), rung = self._swept(
-            designs, metric, lambda ladder: score(designs, metric, ladder)
-        )
+        (scores, regularised), rung = self._swept(designs, metric, lambda ladder: score(designs, metric, ladder))
         return scores[:, :, rung], regularised
 
 
 class BuiltinFits(Fits):
     def __init__(
-        self,
-        rule: BuiltinRule,
-        designs: Designs,
-        tuning: Tuning,
-        curves: list[Curve],
-        parent: Fits | None = None,
+        self, rule: BuiltinRule, designs: Designs, tuning: Tuning, curves: list[Curve], parent: Fits | None = None
     ) -> None:
-        self.rule, self.designs, self.tuning, self.curves, self._parent = (
-            rule,
-            designs,
-            tuning,
-            curves,
-            parent,
-        )
+        self.rule, self.designs, self.tuning, self.curves, self._parent = (rule, designs, tuning, curves, parent)
         self._parts = [
             (metric, fits, designs.take(fits))
             for position, metric in enumerate(rule.metrics)
@@ -138,9 +123,7 @@ class BuiltinFits(Fits):
         parts = []
         for metric, fits, designs in self._parts:
             own = points if len(points) in (1, len(fits)) else points[fits]
-            parts.append(
-                self._finish(fits, self.rule.score(designs, metric, self.tuning.values[fits, None], own))
-            )
+            parts.append(self._finish(fits, self.rule.score(designs, metric, self.tuning.values[fits, None], own)))
         if len(parts) == 1:
             return parts[0]
         return np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate([part[1] for part in self._parts]))]
@@ -154,7 +137,7 @@ class BuiltinFits(Fits):
         return results
 
     def left_out(self) -> tuple[Array, int]:
-        """For a single fit: each member's scores without its group, at fixed tuning values; and the regularised fits."""
+        """For one fit: each member's scores without its group, at fixed tuning values; and the regularised fits."""
         return self._left_out[0]
 
     def temperatures(self) -> Array:
@@ -175,9 +158,7 @@ class BuiltinFits(Fits):
         return temperatures
 
     def regularised(self) -> int:
-        return sum(
-            int(self.rule.geometry(designs, metric).regularised.sum()) for metric, _, designs in self._parts
-        )
+        return sum(int(self.rule.geometry(designs, metric).regularised.sum()) for metric, _, designs in self._parts)
 
     def tuned(self) -> dict[str, Any]:
         if not self.rule.value_name:

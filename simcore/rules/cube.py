@@ -24,11 +24,7 @@ def cube_views(geometry: Geometry, label: int, view: View) -> Iterator[tuple[int
     for fit, whitener in enumerate(geometry.whiteners[:, geometry.matrix_of(label)]):
         dim = max(int(geometry.dims[fit, 0]), 1)
         kept = np.argsort(~whitener.any(axis=1), kind="stable")[:dim]
-        whitener, design, points = (
-            whitener[kept, :dim],
-            view.design[fit, :, :dim],
-            view.points[fit, :, None, :dim],
-        )
+        whitener, design, points = (whitener[kept, :dim], view.design[fit, :, :dim], view.points[fit, :, None, :dim])
         step = len(points) if view.directions is None else max(1, BATCH_NUMBERS // (design.size + dim**2))
         for first in range(0, len(points), step):
             queries = slice(first, first + step)
@@ -43,7 +39,5 @@ def cube_views(geometry: Geometry, label: int, view: View) -> Iterator[tuple[int
             yield (
                 fit,
                 queries,
-                replace(
-                    view, design=design @ maps, points=own @ maps, weights=weights, dim=dim, directions=None
-                ),
+                replace(view, design=design @ maps, points=own @ maps, weights=weights, dim=dim, directions=None),
             )

@@ -73,9 +73,7 @@ class Geometry:
     def whiten(self, points: Array, label: int | None) -> Array:
         """points[fit or 1, point, feature] in the class's coordinates, about its mean if the metric is its own."""
         matrix = self.matrix_of(label)
-        centres = (
-            self.means[:, matrix].copy() if self.per_class else np.zeros((len(self.counts), self.sample.dim))
-        )
+        centres = self.means[:, matrix].copy() if self.per_class else np.zeros((len(self.counts), self.sample.dim))
         white = np.empty((len(self.counts), points.shape[1], self.padded))
         whitening.whiten(points, centres, np.ascontiguousarray(self.whiteners[:, matrix]), white)
         return white

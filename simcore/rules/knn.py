@@ -41,9 +41,7 @@ class KnnVolume(DensityRule):
     k: VolumeCount | Auto | Candidates[VolumeCount] = Field(
         "auto", description='a whole number from 2, a list of them or "auto"'
     )
-    threshold: float | Auto | Candidates[float] = Field(
-        "auto", description='a number, a list of them or "auto"'
-    )
+    threshold: float | Auto | Candidates[float] = Field("auto", description='a number, a list of them or "auto"')
 
     @property
     def thresholds(self) -> list[float] | None:
@@ -65,9 +63,7 @@ class KnnVolume(DensityRule):
                 radii, _ = view.nearest(values)
                 np.equal(radii, 0, out=empty[label])
                 np.multiply(np.log(radii, out=radii), -dims[:, :, None] / 2, out=own)
-                own += (
-                    log_masses[label] - (log_unit_ball(dims) + (view.log_det + view.adaptation) / 2)[:, None]
-                )
+                own += log_masses[label] - (log_unit_ball(dims) + (view.log_det + view.adaptation) / 2)[:, None]
         if empty.any():  # classes with no volume share the posterior by their mass
             scores = np.where(masses > 0, scores, -np.inf)
             sharing = (empty & (masses > 0)).any(axis=0) & ~(np.isnan(scores) & ~empty).any(axis=0)

@@ -18,9 +18,7 @@ def with_offsets(scores: Array, offsets: Array, log_priors: Array) -> Array:
     if offsets.any():
         scores = scores + offsets
     if scores[0].min() == -np.inf:
-        scores = np.where(
-            scores.max(axis=0) == -np.inf, log_priors.reshape(-1, *[1] * (scores.ndim - 1)), scores
-        )
+        scores = np.where(scores.max(axis=0) == -np.inf, log_priors.reshape(-1, *[1] * (scores.ndim - 1)), scores)
     return scores
 
 
@@ -33,14 +31,10 @@ def error_rates(
     return np.einsum("frq,fq->fr", errors, designs.members.shares)
 
 
-def choose_threshold(
-    designs: Designs, scores: Array, candidates: list[float], rejecting: bool
-) -> tuple[Array, Array]:
+def choose_threshold(designs: Designs, scores: Array, candidates: list[float], rejecting: bool) -> tuple[Array, Array]:
     """errors[fit, rung] and offsets[fit, rung, class] at the best candidate; among equals, the nearest to 0."""
     offsets = np.array([offsets_for(value, len(scores)) for value in sorted(candidates, key=abs)])
-    errors = np.array(
-        [error_rates(designs, scores, each[:, None, None, None], rejecting) for each in offsets]
-    )
+    errors = np.array([error_rates(designs, scores, each[:, None, None, None], rejecting) for each in offsets])
     least = errors.min(axis=0)
     return least, offsets[(errors < least + EQUAL_ERRORS).argmax(axis=0)]
 
@@ -56,16 +50,7 @@ def search_offsets(designs: Designs, scores: Array) -> tuple[Array, Array]:
         margins, changes = np.empty((2, len(searches), n_points))
         errors, shifts = np.empty((2, len(searches)))
         thresholds.list_margins(
-            flat,
-            offsets,
-            members.labels,
-            members.shares,
-            prior_errors,
-            searches,
-            moved,
-            margins,
-            changes,
-            errors,
+            flat, offsets, members.labels, members.shares, prior_errors, searches, moved, margins, changes, errors
         )
         thresholds.best_shifts(margins, changes, np.argsort(margins, axis=1), errors, shifts)
         return errors, shifts

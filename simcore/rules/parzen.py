@@ -32,9 +32,7 @@ class DensityRule(BuiltinRule):
     """A nonparametric density for each class, under any metric, with offsets."""
 
     has_offsets: ClassVar[bool] = True
-    metric: Metric | Auto | Candidates[Metric] = Field(
-        "auto", description='a metric, a list of them or "auto"'
-    )
+    metric: Metric | Auto | Candidates[Metric] = Field("auto", description='a metric, a list of them or "auto"')
 
     @property
     def metrics(self) -> list[str]:
@@ -46,15 +44,11 @@ class Parzen(DensityRule):
 
     value_name: ClassVar[str] = "size"
     tempered: ClassVar[bool] = True
-    size: Size | Auto | Candidates[Size] = Field(
-        "auto", description='a positive number, a list of them or "auto"'
-    )
+    size: Size | Auto | Candidates[Size] = Field("auto", description='a positive number, a list of them or "auto"')
     threshold: float | Literal["auto", "gaussian"] | Candidates[float] = Field(
         "auto", description='a number, a list of them, "auto" or "gaussian"'
     )
-    kernel: Literal["gaussian", "ball", "cube"] = Field(
-        "gaussian", description='"gaussian", "ball" or "cube"'
-    )
+    kernel: Literal["gaussian", "ball", "cube"] = Field("gaussian", description='"gaussian", "ball" or "cube"')
     shape: float = Field(1.0, ge=0.1, le=20, description="a number from 0.1 to 20")
 
     @model_validator(mode="after")
@@ -102,9 +96,7 @@ class Parzen(DensityRule):
         # In a sweep, a size's numbers must not depend on the other sizes.
         heads, sums = 2 if doubling and self.tunes_value else n_rungs, np.empty(view.shape(n_rungs))
         over_spans(
-            lambda span: density.log_kernel_sums(
-                *view.arguments, form, self.shape, units, rates, heads, span, sums
-            ),
+            lambda span: density.log_kernel_sums(*view.arguments, form, self.shape, units, rates, heads, span, sums),
             len(sums),
             sums.shape[3],
             work_per_query=view.design.shape[1] * (view.dim + 12 * heads + n_rungs * sums.shape[1]),
@@ -116,9 +108,7 @@ class Parzen(DensityRule):
         b, log_integral = self._kernel_constants(geometry.dims)
         reference = np.ones(b.shape) if self.shape == 1 else values[:, -1:]  # keeps powers in range
         units = (b / reference**2)[:, 0]
-        rates = (reference / values[:, ::-1]) ** (2 * self.shape) / (
-            math.log(2) if self.kernel == "gaussian" else 1
-        )
+        rates = (reference / values[:, ::-1]) ** (2 * self.shape) / (math.log(2) if self.kernel == "gaussian" else 1)
         log_volumes = (log_integral + geometry.dims * np.log(values))[:, :, None]
         # Without these offsets the determinant swamps a wide kernel.
         offsetting = geometry.per_class and (self.threshold == "gaussian" or self.tunes_threshold)

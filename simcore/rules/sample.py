@@ -81,15 +81,11 @@ class Sample:
         """What each row counts for in an error rate over weighted rows. Absent classes count for nothing."""
         counts = self.class_totals(weights)
         priors = self.priors * (counts > 0)
-        return (
-            weights * (priors / priors.sum(axis=-1, keepdims=True) / np.maximum(counts, 1))[..., self.labels]
-        )
+        return weights * (priors / priors.sum(axis=-1, keepdims=True) / np.maximum(counts, 1))[..., self.labels]
 
     @property
     def batch_size(self) -> int:
-        return max(
-            1, BATCH_NUMBERS // (self.size * max(self.dim, 8 * self.n_classes) + self.n_classes * self.dim**2)
-        )
+        return max(1, BATCH_NUMBERS // (self.size * max(self.dim, 8 * self.n_classes) + self.n_classes * self.dim**2))
 
 
 def listed_rows(chosen: Array) -> tuple[Array, Array]:
@@ -121,9 +117,7 @@ class Designs(Memo):
 
     def __init__(self, sample: Sample, weights: Array | None = None) -> None:
         self.sample = sample
-        self.weights = (
-            np.ones((1, sample.size)) if weights is None else np.ascontiguousarray(weights, np.float64)
-        )
+        self.weights = np.ones((1, sample.size)) if weights is None else np.ascontiguousarray(weights, np.float64)
         self.counts = sample.class_totals(self.weights)
 
     def __len__(self) -> int:

@@ -30,15 +30,11 @@ class Scorer(Options):
 
     def score(self, designs: Designs, metric: str, values: Array, points: Array) -> Array:
         """Score points[fit or 1, point, feature]."""
-        sharing = (
-            metric == "euclidean" and len(points) == 1 and len(designs) > 2 and (values == values[0]).all()
-        )
+        sharing = metric == "euclidean" and len(points) == 1 and len(designs) > 2 and (values == values[0]).all()
         if not sharing:
             return self._score_each(designs, metric, values, points)
         whole = Designs(designs.sample)
-        scene = Scene(
-            metric, self.geometry(whole, metric), designs.weights[None], designs.counts.T[:, :, None], points
-        )
+        scene = Scene(metric, self.geometry(whole, metric), designs.weights[None], designs.counts.T[:, :, None], points)
         scores = self.score_scene(scene, values[:1])
         unsound = np.isnan(scores).any(axis=(0, 2, 3)) | (designs.varies != whole.varies).any(axis=1)
         if len(fits := np.flatnonzero(unsound)):
@@ -58,9 +54,7 @@ class Scorer(Options):
         if unsound.sum() == np.count_nonzero(members.weights):
             scores = np.zeros((designs.sample.n_classes, *values.shape, unsound.shape[1]))
         else:
-            scene = Scene(
-                metric, geometry, designs.weights[:, None], members.remaining, downdate.points, downdate
-            )
+            scene = Scene(metric, geometry, designs.weights[:, None], members.remaining, downdate.points, downdate)
             scores = self.score_scene(scene, values)
         return scores, self._refit(designs, metric, values, unsound, scores) if unsound.any() else 0
 
@@ -78,9 +72,7 @@ class Scorer(Options):
             )
             entries = order[start + np.minimum(np.arange(size.max()), size - 1)]
             parents, place = fits[entries[:, :1]], places[entries]
-            reduced = Designs(
-                sample, designs.weights[parents[:, 0]] * (sample.groups != groups[entries[:, :1]])
-            )
+            reduced = Designs(sample, designs.weights[parents[:, 0]] * (sample.groups != groups[entries[:, :1]]))
             points = sample.points[designs.members.rows[parents, place]]
             refitted = self._score_each(reduced, metric, values[parents[:, 0]], points)
             scores[:, parents, :, place] = refitted.transpose(1, 3, 0, 2)

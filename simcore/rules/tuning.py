@@ -78,9 +78,7 @@ class Tuner(Scorer):
 
     def curve(self, designs: Designs, metric: str) -> Curve:
         values, _, allowed, reserve = self.ladder(designs, metric)
-        curve = Curve(
-            values, np.full(values.shape, np.inf), np.zeros((*values.shape, designs.sample.n_classes))
-        )
+        curve = Curve(values, np.full(values.shape, np.inf), np.zeros((*values.shape, designs.sample.n_classes)))
 
         def measure(fits: Array, rungs: Array) -> None:
             some, at = designs.take(fits), (fits[:, None], rungs)
@@ -88,9 +86,7 @@ class Tuner(Scorer):
             if self.thresholds is None:
                 curve.errors[at], curve.offsets[at] = search_offsets(some, scores)
             else:
-                curve.errors[at], curve.offsets[at] = choose_threshold(
-                    some, scores, self.thresholds, self.rejects_ties
-                )
+                curve.errors[at], curve.offsets[at] = choose_threshold(some, scores, self.thresholds, self.rejects_ties)
 
         everyone = np.arange(len(designs))
         measure(everyone, np.arange(reserve, values.shape[1] - reserve))

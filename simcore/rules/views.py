@@ -58,9 +58,7 @@ class View:
         )
         merged = (n_fits * n_weightings, n_rungs, n_queries)
         radii = radii.reshape(merged)
-        return radii if self.scale is None else radii * self.scale[:, None], votes.reshape(
-            (n_classes, *merged)
-        )
+        return radii if self.scale is None else radii * self.scale[:, None], votes.reshape((n_classes, *merged))
 
 
 @dataclass
@@ -98,9 +96,7 @@ class Scene:
             lengths = np.einsum("fqd,fqd->fq", view.points, view.points)
             shrink = ADAPTIVE_SHRINK * (lengths > AT_THE_MEAN)
             view.adaptation = np.log1p(-shrink)
-            stretch = ((0.0 if stretch is None else stretch) + shrink / np.maximum(lengths, AT_THE_MEAN)) / (
-                1 - shrink
-            )
+            stretch = ((0.0 if stretch is None else stretch) + shrink / np.maximum(lengths, AT_THE_MEAN)) / (1 - shrink)
         if stretch is not None:
             axes = view.points if geometry.per_class or self.downdate is None else self.downdate.residuals
             view.directions = axes * np.sqrt(stretch)[:, :, None]

@@ -71,13 +71,9 @@ class Simulation(NamedTuple):
             found = [each for number in trials for each in self.rows(number)]
         place = {"dim": self.cell.dim, "n_per_class": self.cell.n_per_class}
         pairs = [
-            place | describe(self.cell.problem, classifier, entry)
-            for classifier, own in self.pairing
-            for entry in own
+            place | describe(self.cell.problem, classifier, entry) for classifier, own in self.pairing for entry in own
         ]
-        table = pa.Table.from_pylist(pairs, SCHEMA).take(
-            pa.array([position for position, _ in found], pa.int64())
-        )
+        table = pa.Table.from_pylist(pairs, SCHEMA).take(pa.array([position for position, _ in found], pa.int64()))
         for name, kind in RESULT_COLUMNS.items():
             column = pa.array([row.get(name) for _, row in found], kind)
             table = table.set_column(SCHEMA.get_field_index(name), name, column)

@@ -27,20 +27,13 @@ def trial_seconds(
     dim: int, n: int, n_classes: int, test_points: int, work: Iterable[tuple[Entry, list[Entry]]]
 ) -> float:
     return SECONDS_PER_NUMBER_DRAWN * (n + test_points) * (dim + 3) + sum(
-        estimating_seconds(
-            classifier.built, (entry.built for entry in estimators), n, dim, n_classes, test_points
-        )
+        estimating_seconds(classifier.built, (entry.built for entry in estimators), n, dim, n_classes, test_points)
         for classifier, estimators in work
     )
 
 
 def case_bytes(
-    dim: int,
-    n_per_class: int,
-    n_classes: int,
-    test_points: int,
-    classifiers: list[Entry],
-    estimators: list[Entry],
+    dim: int, n_per_class: int, n_classes: int, test_points: int, classifiers: list[Entry], estimators: list[Entry]
 ) -> float:
     """The working arrays of one trial, generously."""
     n = n_per_class * n_classes

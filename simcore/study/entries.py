@@ -16,11 +16,7 @@ from simcore.options import Options
 from simcore.problems import PROBLEMS
 from simcore.rules import RULES
 
-REGISTRIES: dict[str, Mapping[str, type[Options]]] = {
-    "problem": PROBLEMS,
-    "classifier": RULES,
-    "estimator": ESTIMATORS,
-}
+REGISTRIES: dict[str, Mapping[str, type[Options]]] = {"problem": PROBLEMS, "classifier": RULES, "estimator": ESTIMATORS}
 # Parquet readers would take a folder with such a name for a value of another type.
 RESERVED_LABELS = ("true", "false", "inf", "infinity", "nan", "null", "epoch")
 MOST_SWEEP_POINTS = 10_000
@@ -49,9 +45,7 @@ class Entry(BaseModel, frozen=True):
     @cached_property
     def sweep(self) -> str:
         """The swept values, as they are stored and shown."""
-        shown = {
-            key: value if isinstance(value, str) else json.dumps(value) for key, value in self.swept.items()
-        }
+        shown = {key: value if isinstance(value, str) else json.dumps(value) for key, value in self.swept.items()}
         return ", ".join(f"{key}={value}" for key, value in sorted(shown.items()))
 
     @property
@@ -98,9 +92,7 @@ def _expand(kind: str, options: dict[str, Any], where: str) -> list[Entry]:
         built = build(kind, name, options | dict(zip(axes, values, strict=True)), where)
         check_label(label, where)
         fixed = {key: value for key, value in built.chosen().items() if key not in axes}
-        entry = Entry(
-            kind=kind, label=label, name=name, options=fixed, swept=built.model_dump(include=set(axes))
-        )
+        entry = Entry(kind=kind, label=label, name=name, options=fixed, swept=built.model_dump(include=set(axes)))
         entries[entry.key] = entry
     return list(entries.values())
 
@@ -119,11 +111,7 @@ def _axis(table: Mapping[str, Any], where: str) -> list[Any]:
 
 
 def check_label(label: object, where: str) -> None:
-    if (
-        not isinstance(label, str)
-        or not re.fullmatch("[a-z][a-z0-9_]{0,63}", label)
-        or label in RESERVED_LABELS
-    ):
+    if not isinstance(label, str) or not re.fullmatch("[a-z][a-z0-9_]{0,63}", label) or label in RESERVED_LABELS:
         raise InputError(
             f"{where}: the label {label!r} must be a lower-case letter and up to 63 more, digits or _, "
             f"and none of {', '.join(RESERVED_LABELS)}"

@@ -101,9 +101,7 @@ def _expand(file: JobFile) -> Job:
     if per_trial * file.trials > MOST_CASES:
         raise InputError(f"it has {per_trial * file.trials:,} cases; the limit is {MOST_CASES:,}")
     if per_trial * len(estimators) > MOST_COMBINATIONS:
-        raise InputError(
-            f"it has over {MOST_COMBINATIONS:,} combinations of cell, classifier and estimator, the limit"
-        )
+        raise InputError(f"it has over {MOST_COMBINATIONS:,} combinations of cell, classifier and estimator, the limit")
     cells = [
         Cell(problem, dim, size if file.n_per_class else size * dim)
         for problem in problems

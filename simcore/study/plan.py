@@ -3,7 +3,7 @@
 import heapq
 import math
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -23,9 +23,7 @@ SHARDS_WANTED = 64
 MOST_SHARDS = 2_000_000
 MOST_SHARD_ROWS = 100_000
 
-Pairs = tuple[
-    tuple[int, tuple[int, ...]], ...
-]  # classifiers, each with its estimators, by position in the plan
+Pairs = tuple[tuple[int, tuple[int, ...]], ...]  # classifiers, each with its estimators, by position in the plan
 Pairing = list[tuple[Entry, list[Entry]]]
 
 
@@ -59,8 +57,7 @@ class Plan(BaseModel):
     @cached_property
     def pairings(self) -> list[Pairing]:
         return [
-            [(self.classifiers[c], [self.estimators[e] for e in own]) for c, own in pairs]
-            for pairs in self.pair_sets
+            [(self.classifiers[c], [self.estimators[e] for e in own]) for c, own in pairs] for pairs in self.pair_sets
         ]
 
     @property
@@ -79,6 +76,11 @@ class Shard(NamedTuple):
     plan: Plan
     position: int  # of its block
     start: int
+
+    @classmethod
+    def named(cls, name: str, plans: Mapping[int, Plan]) -> "Shard":
+        number, position, start = map(int, name.split("-"))
+        return cls(plans[number], position, start)
 
     @property
     def block(self) -> Block:
@@ -110,10 +112,7 @@ def ordered_shards(plans: Sequence[Plan], job: Job | None = None) -> Iterator[Sh
     blocks = [(plan, position) for plan in plans for position in range(len(plan.blocks))]
     if job is not None:
         cells = {cell.key for cell in job.cells}
-        classifiers, estimators = (
-            {entry.key for entry in job.classifiers},
-            {entry.key for entry in job.estimators},
-        )
+        classifiers, estimators = ({entry.key for entry in job.classifiers}, {entry.key for entry in job.estimators})
         blocks = [
             (plan, position)
             for plan, position in blocks
@@ -135,7 +134,7 @@ def ordered_shards(plans: Sequence[Plan], job: Job | None = None) -> Iterator[Sh
 
 def check_compatible(plans: Sequence[Plan], job: Job) -> None:
     """Refuse a job whose rows could not be told apart from different ones already planned."""
-    differences = {}
+    differences: dict[str, tuple[Any, Any]] = {}
     meanings = {
         (entry.kind, entry.label): entry.definition
         for entry in [*(c.problem for c in job.cells), *job.classifiers, *job.estimators]
@@ -191,10 +190,7 @@ def next_plan(plans: Sequence[Plan], job: Job) -> Plan | None:
     for cell in job.cells:
         # Every job starts at trial 0, so what a pair already has is one range.
         covered = {
-            (c.key, e.key): stop
-            for pairing, stop in earlier.get(cell.key, [])
-            for c, own in pairing
-            for e in own
+            (c.key, e.key): stop for pairing, stop in earlier.get(cell.key, []) for c, own in pairing for e in own
         }
         by_start: dict[int, dict[int, list[int]]] = {}
         for c, e in applicable(cell.n_classes):
@@ -244,5 +240,5 @@ def _cut(blocks: list[Block]) -> None:
         n_shards += pieces
     if n_shards > MOST_SHARDS:
         raise InputError(
-            f"the job needs about {total / 3600:,.0f} core-hours in {n_shards:,} shards; the limit is {MOST_SHARDS:,} shards"
+            f"it needs {total / 3600:,.0f} core-hours in {n_shards:,} shards; the limit is {MOST_SHARDS:,} shards"
         )

@@ -1,5 +1,6 @@
 """How far a study has come, read from its files."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 from simcore.study.job import Job
 from simcore.study.plan import Plan, Shard, ordered_shards
 from simcore.study.store import Store, read_failures
+
+RECENT_SECONDS = 600
 
 
 @dataclass
@@ -33,6 +36,16 @@ class Progress:
     @property
     def exit_status(self) -> int:
         return 3 if self.missing else 1 if self.failed_cases else 0
+
+
+def recent_speed(store: Store, progress: Progress) -> float | None:
+    """Cost-model seconds stored per second lately, from the files' times. None if nothing is being stored."""
+    now = time.time()
+    ages = sorted((now - store.path_of(shard).stat().st_mtime, shard.seconds) for shard in progress.done)
+    recent = [each for each in ages if each[0] < RECENT_SECONDS]
+    if len(recent) < 3 or recent[0][0] > max(RECENT_SECONDS / 10, 5 * recent[0][1]):
+        return None
+    return sum(seconds for _, seconds in recent[:-1]) / max(recent[-1][0], 1.0)
 
 
 def count_cases(shards: Sequence[Shard]) -> int:

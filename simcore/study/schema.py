@@ -58,11 +58,7 @@ SCHEMA = pa.schema(
         **RESULT_COLUMNS,
         "target": _TEXT,
         "retuned": _FLAG,
-        **{
-            f"{kind}_{part}": _TEXT
-            for kind in ("problem", "classifier", "estimator")
-            for part in ("name", "sweep")
-        },
+        **{f"{kind}_{part}": _TEXT for kind in ("problem", "classifier", "estimator") for part in ("name", "sweep")},
         **OPTION_COLUMNS,
         "options": _TEXT,
     }

@@ -60,9 +60,7 @@ def read_failures(path: Path) -> dict[str, list] | None:
 
 
 def write_shard(root: Path, path: Path, table: pa.Table) -> None:
-    failed = table.filter(table["failure"].is_valid()).select(
-        ["classifier", "classifier_sweep", "trial", "failure"]
-    )
+    failed = table.filter(table["failure"].is_valid()).select(["classifier", "classifier_sweep", "trial", "failure"])
     cases = sorted({(row["classifier"], row["classifier_sweep"], row["trial"]) for row in failed.to_pylist()})
     failures = json.dumps({"cases": cases, "messages": failed["failure"].unique()[:3].to_pylist()})
     with _temporary(root / "tmp") as (file, temporary):
@@ -80,7 +78,7 @@ def write_shard(root: Path, path: Path, table: pa.Table) -> None:
 class Store:
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = Path(root).absolute()
-        self.results, self.scratch = self.root / "results", self.root / "tmp"
+        self.results, self.scratch, self.logs = self.root / "results", self.root / "tmp", self.root / "logs"
 
     def plan_path(self, number: int) -> Path:
         return self.root / "plans" / f"{number:04d}.json"
@@ -101,28 +99,26 @@ class Store:
             raise InputError(f"there is no folder {self.root}")
         inner = sorted(str(path.parent.parent) for path in self.root.glob("*/plans/0001.json"))
         advice = (
-            f"it holds the studies {', '.join(inner)}; name one"
-            if inner
-            else "`simcore run JOB --out DIR` makes one"
+            f"it holds the studies {', '.join(inner)}; name one" if inner else "`simcore run JOB --out DIR` makes one"
         )
         raise InputError(f"{self.root} is not a simcore study; {advice}")
 
-    def preview(self, job: Job) -> tuple[list[Plan], Plan | None]:
-        """The plans here, and the one that the job would add. Writes nothing."""
-        foreign = any(
-            self.results.glob("*")
-        )  # looked at first: another run writes its plan before any result
+    def _extension(self, job: Job) -> tuple[list[Plan], Plan | None]:
+        foreign = any(self.results.glob("*"))  # looked at first: another run writes its plan before any result
         plans = self.plans()
         if foreign and not plans:
-            raise InputError(
-                f"{self.results} holds files that no simcore plan explains; choose another folder"
-            )
+            raise InputError(f"{self.results} holds files that no simcore plan explains; choose another folder")
         return plans, next_plan(plans, job)
+
+    def preview(self, job: Job) -> list[Plan]:
+        """The plans here, and the one that the job would add. Writes nothing."""
+        plans, new = self._extension(job)
+        return plans if new is None else [*plans, new]
 
     def adopt(self, job: Job) -> list[Plan]:
         """Publish a plan for whatever the job adds, and return all the plans."""
         while True:
-            plans, new = self.preview(job)
+            plans, new = self._extension(job)
             try:
                 self.scratch.mkdir(parents=True, exist_ok=True)
                 if new is None or publish_new(self.plan_path(new.number), new.model_dump_json()):

@@ -26,12 +26,7 @@ class Results:
         self.progress: Progress = survey(store, self.plans)
         if not self.progress.done:
             raise InputError(f"{store.root} holds no results yet; `simcore status` says how far it has come")
-        swept = {
-            f"{entry.kind}_{option}"
-            for plan in self.plans
-            for entry in plan.entries
-            for option in entry.swept
-        }
+        swept = {f"{entry.kind}_{option}" for plan in self.plans for entry in plan.entries for option in entry.swept}
         self.swept_columns = [column for column in OPTION_COLUMNS if column in swept]
 
     def _batches(self) -> Iterator[list[Path]]:
@@ -55,17 +50,10 @@ class Results:
         for paths in self._batches():
             scan = pl.scan_parquet(paths, glob=False, hive_partitioning=False, include_file_paths="path")
             scan = scan.with_columns(
-                problem=pl.col("path").replace_strict(
-                    {str(p): p.parent.name.removeprefix("problem=") for p in paths}
-                )
+                problem=pl.col("path").replace_strict({str(p): p.parent.name.removeprefix("problem=") for p in paths})
             )
             scan = scan.select(
-                pl.col(texts).cast(pl.Categorical),
-                "dim",
-                "n_per_class",
-                "retuned",
-                *MEASURES,
-                *self.swept_columns,
+                pl.col(texts).cast(pl.Categorical), "dim", "n_per_class", "retuned", *MEASURES, *self.swept_columns
             )
             try:
                 yield scan.with_columns(truth=truth).with_columns(miss=pl.col("estimate") - truth).collect()
@@ -81,12 +69,8 @@ class Results:
 
     def in_job_order(self, table: pl.DataFrame) -> pl.DataFrame:
         def order(kind: str) -> pl.Expr:
-            keys = dict.fromkeys(
-                entry.key for plan in self.plans for entry in plan.entries if entry.kind == kind
-            )
-            return pl.concat_str(kind, f"{kind}_sweep", separator="/").cast(
-                pl.Enum(["/".join(key) for key in keys])
-            )
+            keys = dict.fromkeys(entry.key for plan in self.plans for entry in plan.entries if entry.kind == kind)
+            return pl.concat_str(kind, f"{kind}_sweep", separator="/").cast(pl.Enum(["/".join(key) for key in keys]))
 
         table = table.with_columns(pl.col(pl.Categorical).cast(pl.String))
         return table.sort(order("problem"), "dim", "n_per_class", order("classifier"), order("estimator"))
@@ -128,9 +112,7 @@ def statistics(rows: pl.DataFrame, keys: list[str], constants: list[str]) -> pl.
         of_variance = ((col(fourth) - variance**2 * (n - 3) / (n - 1)) / n).clip(0)
         return {
             name: variance.sqrt(),
-            f"{name}_se": pl.when(variance == 0)
-            .then(0.0)
-            .otherwise(of_variance.sqrt() / (2 * variance.sqrt())),
+            f"{name}_se": pl.when(variance == 0).then(0.0).otherwise(of_variance.sqrt() / (2 * variance.sqrt())),
         }
 
     varying = (col("xx") > 1e-24) & (col("yy") > 1e-24)
@@ -157,10 +139,7 @@ def statistics(rows: pl.DataFrame, keys: list[str], constants: list[str]) -> pl.
             rms_se=pl.when(rms == 0).then(0.0).otherwise(col("square_sd") / (2 * rms * n.sqrt())),
             correlation=r,
             correlation_se=(influence.clip(0) / (n - 3).clip(0)).sqrt(),
-            **{
-                name: col(name)
-                for name in ("bayes_error", "reject_rate", "failed", "fits", "regularised_fits")
-            },
+            **{name: col(name) for name in ("bayes_error", "reject_rate", "failed", "fits", "regularised_fits")},
         )
         .with_columns(pl.when(col(pl.Float64).is_finite()).then(col(pl.Float64)))
         .collect()
@@ -175,9 +154,16 @@ def titled(kind: str) -> pl.Expr:
 
 
 def ranking(summary: pl.DataFrame) -> pl.DataFrame:
-    """Each estimator's RMS and bias over all cells, for each classifier."""
+    """Each estimator's RMS and bias over all cells, for each classifier. The error treats cells as independent."""
+    rms = (pl.col("rms") ** 2).mean().sqrt()
+    of_squares = ((pl.col("rms") * pl.col("rms_se")) ** 2).mean() / pl.col("rms").count()
     return (
         summary.with_columns(titled("classifier"), titled("estimator"))
         .group_by("target", "classifier", "estimator", maintain_order=True)
-        .agg(pl.col("retuned").first(), pl.col("bias").mean(), rms=(pl.col("rms") ** 2).mean().sqrt())
+        .agg(
+            pl.col("bias").mean(),
+            tuned_once=pl.col("retuned").first().eq_missing(False),
+            rms=rms,
+            rms_se=(of_squares.sqrt() / rms).fill_nan(0.0),
+        )
     )

@@ -1,15 +1,18 @@
 """One shard as a worker runs it: check, compute, write."""
 
+import gc
 from pathlib import Path
 from typing import NamedTuple
 
+from simcore.errors import InputError
+from simcore.kernels.jit import load_kernels
 from simcore.study.compute import Simulation
 from simcore.study.numerics import NUMERICS_VERSION, stream_probe
 from simcore.study.plan import Shard
 from simcore.study.store import Store, read_failures, write_shard
 
 
-class WrongWorkerError(RuntimeError):
+class WrongWorkerError(InputError):
     """This machine would not compute the plan's numbers."""
 
 
@@ -28,9 +31,7 @@ class Task(NamedTuple):
         plan = shard.plan
         simulation = Simulation(plan.seed, plan.test_points, shard.cell, shard.pairing)
         numerics = (plan.numerics_version, plan.stream_probe)
-        return cls(
-            store.root, store.plan_path(plan.number), store.path_of(shard), numerics, simulation, shard.trials
-        )
+        return cls(store.root, store.plan_path(plan.number), store.path_of(shard), numerics, simulation, shard.trials)
 
     def check_numerics(self) -> None:
         if self.numerics != (own := (NUMERICS_VERSION, stream_probe())):
@@ -39,11 +40,15 @@ class Task(NamedTuple):
             )
 
 
+def prepare_process() -> None:
+    """Load what every task needs, before workers are forked, and spare it from the garbage collector's rounds."""
+    load_kernels()
+    gc.freeze()
+
+
 def run_task(task: Task) -> None:
     task.check_numerics()
     if not task.plan_path.exists():
-        raise WrongWorkerError(
-            f"this worker cannot see {task.plan_path}; the folder must be on a shared file system"
-        )
+        raise WrongWorkerError(f"this worker cannot see {task.plan_path}; the folder must be on a shared file system")
     if read_failures(task.path) is None:  # another run may have got there first
         write_shard(task.root, task.path, task.simulation.table(task.trials))

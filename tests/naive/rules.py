@@ -16,9 +16,7 @@ def covariance(rows):
 
 def is_singular(matrix):
     spread = np.sqrt(np.diag(matrix))
-    return len(matrix) > 0 and (
-        not spread.all() or np.linalg.eigvalsh(matrix / np.outer(spread, spread))[0] < 1e-10
-    )
+    return len(matrix) > 0 and (not spread.all() or np.linalg.eigvalsh(matrix / np.outer(spread, spread))[0] < 1e-10)
 
 
 def metric_matrices(X, y, n_classes, metric, shrinkage=0.0):
@@ -27,17 +25,13 @@ def metric_matrices(X, y, n_classes, metric, shrinkage=0.0):
         return [np.eye(X.shape[1])] * n_classes, False
     own = [covariance(X[y == c]) for c in range(n_classes)]
     divisors = [max(np.sum(y == c) - 1, 0) for c in range(n_classes)]
-    pooled = sum(divisor * matrix for divisor, matrix in zip(divisors, own, strict=True)) / max(
-        sum(divisors), 1
-    )
+    pooled = sum(divisor * matrix for divisor, matrix in zip(divisors, own, strict=True)) / max(sum(divisors), 1)
     diagonal = np.diag(np.diag(pooled))
     chosen = {"standardized": [diagonal] * n_classes, "pooled": [pooled] * n_classes}.get(metric, own)
     chosen = [(1 - shrinkage) * matrix + shrinkage * diagonal for matrix in chosen]
     target = np.diag(np.where(np.diag(pooled) > 0, np.diag(pooled), np.diag(covariance(X))))
     singular = [is_singular(matrix) for matrix in chosen]
-    return [0.9 * m + 0.1 * target if bad else m for m, bad in zip(chosen, singular, strict=True)], any(
-        singular
-    )
+    return [0.9 * m + 0.1 * target if bad else m for m, bad in zip(chosen, singular, strict=True)], any(singular)
 
 
 def squared(gaps, matrix):
@@ -68,14 +62,10 @@ def log_kernel(gaps, matrix, r, kernel, m):
     if kernel == "cube":
         values, vectors = np.linalg.eigh(matrix)
         reach = np.abs(gaps @ vectors / np.sqrt(values) @ vectors.T).max(axis=1)
-        return np.where(
-            reach <= r * math.sqrt(3) * (1 + 1e-9), -d * math.log(2 * math.sqrt(3)) - log_scale, -np.inf
-        )
+        return np.where(reach <= r * math.sqrt(3) * (1 + 1e-9), -d * math.log(2 * math.sqrt(3)) - log_scale, -np.inf)
     distances = squared(gaps, matrix) / r**2
     if kernel == "ball":
-        return np.where(
-            distances <= (d + 2) * (1 + 2e-9), -log_ball(d) - d / 2 * math.log(d + 2) - log_scale, -np.inf
-        )
+        return np.where(distances <= (d + 2) * (1 + 2e-9), -log_ball(d) - d / 2 * math.log(d + 2) - log_scale, -np.inf)
     b = math.gamma((d + 2) / (2 * m)) / (d * math.gamma(d / (2 * m)))
     log_integral = d / 2 * math.log(math.pi / b) + gammaln(d / (2 * m)) - gammaln(d / 2) - math.log(m)
     return -((b * distances) ** m) - log_integral - log_scale
@@ -110,9 +100,7 @@ def raw_scores(name, X, y, Z, priors, shares=None, **options):
                 matrix = adapted(matrix, z - own.mean(axis=0))
             if name == "parzen":
                 r = options["size"]
-                terms = log_kernel(
-                    own - z, matrix, r, options.get("kernel", "gaussian"), options.get("shape", 1)
-                )
+                terms = log_kernel(own - z, matrix, r, options.get("kernel", "gaussian"), options.get("shape", 1))
                 row[c] = log_prior + logsumexp(terms) - math.log(len(own))
                 if options.get("gaussian_offsets") and metric in ("class", "adaptive"):
                     row[c] += r**2 / (1 + r**2) * (log_det(matrices[c]) / 2 - log_prior)

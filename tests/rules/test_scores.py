@@ -35,9 +35,7 @@ def twin_options(sample, options):
 
 
 def assert_same(got, raw, sample, note):
-    np.testing.assert_allclose(
-        got.T, naive.finish(raw, sample.priors), rtol=1e-7, atol=1e-7, err_msg=str(note)
-    )
+    np.testing.assert_allclose(got.T, naive.finish(raw, sample.priors), rtol=1e-7, atol=1e-7, err_msg=str(note))
 
 
 def uneven_priors(y):
@@ -75,9 +73,7 @@ def test_resamples_count_each_copy_and_leave_whole_groups_out(kind):
             assert_same(scores[:, fit], expected, sample, (name, options))
         expected = naive.left_out_scores(name, X[rows], y[rows], groups[rows], sample.priors, **twin)
         left_out = rule.fit(Designs(sample, weights[3:])).left_out()[0][:, 0]
-        assert_same(
-            left_out, expected[np.unique(rows, return_index=True)[1]], sample, ("left out", name, options)
-        )
+        assert_same(left_out, expected[np.unique(rows, return_index=True)[1]], sample, ("left out", name, options))
 
 
 @pytest.mark.parametrize("kind", ["ragged", "integers", "duplicates", "far_queries", "far_row", "offset"])
@@ -90,15 +86,12 @@ def test_designs_of_many_chunks(kind):
     for name, options in settings_for(kind):
         rule, twin = RULES[name].parse(options), twin_options(sample, options)
         expected = naive.raw_scores(name, X[rows], y[rows], Z, sample.priors, **twin)
-        assert_same(
-            rule.fit(Designs(sample, weights)).scores(Z[None])[:, 6], expected, sample, (name, options)
-        )
+        assert_same(rule.fit(Designs(sample, weights)).scores(Z[None])[:, 6], expected, sample, (name, options))
 
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize(
-    ("name", "values"),
-    [("parzen", 0.2 * 2 ** (np.arange(16) / 4)), ("knn_volume", np.array([2.0, 3, 8, 30]))],
+    ("name", "values"), [("parzen", 0.2 * 2 ** (np.arange(16) / 4)), ("knn_volume", np.array([2.0, 3, 8, 30]))]
 )
 def test_a_ladder_equals_its_rungs(name, values, metric):
     X, y, _ = awkward_sample("integers", seed=1, largest_class=300)

@@ -1,0 +1,73 @@
+"""What commands show: tables, durations and progress. No text is ever read as markup."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+LINE_SECONDS = 30  # between progress lines, where there is no terminal
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:,.{0 if seconds >= 10 * size else 1}f} {unit}"
+    return f"{max(seconds, 1):.0f} s"
+
+
+def number(value: float | None, form: str = ".4f") -> str:
+    return "–" if value is None else format(value, form)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
+    """The first columns are text, and the rest numbers. Nothing is ever cut short."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = enumerate(zip(line, widths, strict=True))
+        print("  ".join(cell.ljust(w) if i < text_columns else cell.rjust(w) for i, (cell, w) in cells).rstrip())
+
+
+class Meter:
+    """A bar with the time left on a terminal, and an occasional line elsewhere."""
+
+    def __init__(self, bar: Progress, title: str) -> None:
+        self.bar, self.title = bar, title
+        self.task = bar.add_task(title, visible=False, left="")
+        self.total = self.done = 0.0
+        self.first: tuple[float, float] | None = None  # start-up says nothing about the speed
+        self.last_line = time.monotonic()
+
+    def start(self, total: float, done: float = 0.0) -> None:
+        self.total, self.done = total, done
+        self.bar.update(self.task, total=total, completed=done, visible=True)
+
+    def advance(self, amount: float) -> None:
+        self.done, now = self.done + amount, time.monotonic()
+        since, before = self.first = self.first or (now, self.done)
+        speed = (self.done - before) / (now - since) if now - since > 2 else 0
+        left = f"about {duration((self.total - self.done) / speed)} left" if speed else ""
+        self.bar.update(self.task, completed=self.done, left=left)
+        if self.bar.disable and now - self.last_line > LINE_SECONDS:
+            self.last_line = now
+            self.note(f"{self.title}: {self.done / self.total:.0%} {left}".rstrip())
+
+    def note(self, text: str) -> None:
+        self.bar.console.print(text)
+
+
+@contextmanager
+def meter(title: str) -> Iterator[Meter]:
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bar = Progress(
+        *columns, TextColumn("{task.fields[left]}"), console=console, transient=True, disable=not sys.stderr.isatty()
+    )
+    if bar.disable:
+        yield Meter(bar, title)
+        return
+    with bar:
+        yield Meter(bar, title)

@@ -1,0 +1,69 @@
+"""The commands that look into a study."""
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+from simcore.cli.arguments import Study
+
+
+def status(study: Study) -> None:
+    """Show a study's done, missing and failed cases, its queue, and the time left."""
+    from simcore.cli.display import duration
+    from simcore.cli.studies import tell_failures
+    from simcore.execution.batch import BatchError, describe_queue, log_tail
+    from simcore.execution.submissions import read_queue, read_submissions
+    from simcore.study.progress import recent_speed, survey
+    from simcore.study.store import Store
+
+    store = Store(study)
+    progress = survey(store, store.existing_plans())
+    print(
+        f"Cases: {progress.done_cases:,} done, {progress.missing_cases:,} missing, "
+        f"{progress.failed_cases:,} failed, of {progress.cases:,}"
+    )
+    if progress.damaged:
+        print(
+            f"Damaged files, which the next run computes again: {len(progress.damaged)}, such as {progress.damaged[0]}"
+        )
+    if submissions := read_submissions(store):
+        try:
+            queued = [each for own in read_queue(submissions).values() for each in own]
+            tail = log_tail(store.logs) if progress.missing and not queued else ""
+            print(f"Queue: {describe_queue(queued)}{tail}")
+        except BatchError as error:
+            print(f"Queue: unknown, since {error}")
+    if progress.missing and (speed := recent_speed(store, progress)):
+        print(f"Time left: about {duration(progress.missing_seconds / speed)}, at the recent speed")
+    elif progress.missing:
+        print(f"Time left: about {duration(progress.missing_seconds)} on one core; little has been stored lately")
+    tell_failures(progress)
+    raise Exit(progress.exit_status)
+
+
+def replay(
+    study: Study,
+    problem: Annotated[str, Option(metavar="P", help="The problem's label.")],
+    dim: Annotated[int, Option(metavar="D", help="The number of features.")],
+    n_per_class: Annotated[int, Option(metavar="N", help="The rows in each class.")],
+    classifier: Annotated[str, Option(metavar="C", help="The classifier's label.")],
+    trial: Annotated[int, Option(metavar="T", min=0, help="The trial, counted from 0.")],
+) -> None:
+    """Recompute one case in this process, for a debugger. A failure is raised, and nothing is written."""
+    from simcore.cli.display import number, print_table
+    from simcore.study.replay import find_cases
+    from simcore.study.store import Store
+
+    for case in find_cases(Store(study), problem, dim, n_per_class, classifier, trial):
+        print(case.title)
+        stored, rows = case.stored(), case.recompute()
+        if rows:
+            tuned = [
+                f"{key} {value}" for key, value in rows[0].items() if key.startswith("tuned_") and value is not None
+            ]
+            print(", ".join([f"true_error {rows[0]['true_error']:.6f}", *tuned]))
+        lines = []
+        for row in rows:
+            key = (row["estimator"], row["estimator_sweep"])
+            lines.append((" ".join(key), number(row["estimate"], ".6f"), number(stored.get(key), ".6f")))
+        print_table(("estimator", "now", "stored"), lines)

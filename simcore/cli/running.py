@@ -1,0 +1,53 @@
+"""The commands that start and stop work."""
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+from simcore.cli.arguments import Cluster, Dashboard, DryRun, JobName, Out, Scheduler, Study, Trials, WorkerCount
+
+
+def run(
+    job: JobName,
+    out: Out,
+    trials: Trials = None,
+    workers: WorkerCount = None,
+    cluster: Cluster = None,
+    scheduler: Scheduler = None,
+    dashboard: Dashboard = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Compute a study on Dask workers, or what its folder still lacks."""
+    from simcore.cli import studies
+    from simcore.study.job import load_job
+
+    venue = studies.choose_venue(workers, cluster, scheduler, dashboard)
+    if dry_run:
+        studies.price(load_job(job, trials), out, venue)
+    else:
+        raise Exit(studies.conclude(studies.compute(load_job(job, trials), out, venue), out))
+
+
+def submit(
+    job: JobName,
+    out: Out,
+    cluster: Annotated[str, Option(metavar="PROFILE", help="The site's profile: a file or a built-in name.")],
+    trials: Trials = None,
+    tasks: Annotated[int | None, Option(metavar="N", min=1, help="Tasks in the array.")] = None,
+    wait: Annotated[bool, Option("--wait", help="Block until the jobs have ended.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the job script, and write nothing.")] = False,
+) -> None:
+    """Queue a study as a job array, which needs no scheduler and no network."""
+    from simcore.cli import studies
+    from simcore.execution.profile import load_profile
+    from simcore.study.job import load_job
+
+    raise Exit(studies.queue(load_job(job, trials), out, load_profile(cluster), tasks, wait, dry_run))
+
+
+def cancel(study: Study) -> None:
+    """End a study's queued and running jobs. What is stored stays."""
+    from simcore.execution import submissions
+    from simcore.study.store import Store
+
+    print(f"Cancelled {submissions.cancel(Store(study))} job(s).")

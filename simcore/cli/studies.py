@@ -1,0 +1,138 @@
+"""What the commands say while a study is priced, computed or queued."""
+
+import shlex
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from typer import Exit
+
+from simcore.cli import INCOMPLETE
+from simcore.cli.display import Meter, duration, meter
+from simcore.errors import InputError
+from simcore.execution.feed import Observer
+from simcore.execution.launch import Venue, complete, usable_cores
+from simcore.execution.profile import Profile, load_profile
+from simcore.study.job import Job
+from simcore.study.plan import Shard
+from simcore.study.progress import Progress, survey
+from simcore.study.store import Store
+
+
+class Shown(Observer):
+    def __init__(self, bar: Meter) -> None:
+        self.bar = bar
+
+    def started(self, progress: Progress) -> None:
+        done = sum(shard.seconds for shard in progress.done)
+        self.note(f"{progress.missing_cases:,} of {progress.cases:,} cases to compute")
+        self.bar.start(done + progress.missing_seconds, done)
+
+    def finished(self, shard: Shard) -> None:
+        self.bar.advance(shard.seconds)
+
+    def note(self, text: str) -> None:
+        self.bar.note(text)
+
+
+@contextmanager
+def _watching(out: Path, if_interrupted: str) -> Iterator[Observer]:
+    try:
+        with meter(out.name) as bar:
+            yield Shown(bar)
+    except KeyboardInterrupt:
+        print(f"Interrupted. {if_interrupted}", file=sys.stderr)
+        raise Exit(INCOMPLETE) from None
+
+
+def choose_venue(workers: int | None, cluster: str | None, scheduler: str | None, dashboard: bool) -> Venue:
+    if scheduler is not None and (cluster or workers or dashboard):
+        raise InputError("--scheduler uses a cluster as it is, so it takes no --cluster, --workers or --dashboard")
+    return Venue(workers, None if cluster is None else load_profile(cluster), scheduler, dashboard)
+
+
+def price(job: Job, out: Path, venue: Venue) -> None:
+    store = Store(out)
+    progress = survey(store, store.preview(job), job)
+    print(
+        f"{job.cases:,} cases: {len(job.cells):,} cells × {len(job.classifiers)} classifiers × {job.trials:,} trials, "
+        f"with up to {len(job.estimators)} estimators each."
+    )
+    if not progress.missing:
+        print(f"All are stored in {out}.")
+        return
+    seconds, cores = progress.missing_seconds, venue.workers or usable_cores()
+    print(f"To compute: {progress.missing_cases:,} cases in {len(progress.missing):,} shards.")
+    if venue.profile is not None:
+        from simcore.execution import pool
+        from simcore.execution.submissions import Submission
+
+        jobs = pool.wanted_jobs(venue.profile, venue.workers, progress)
+        cores = jobs * venue.profile.cores
+        print(pool.worker_script(venue.profile, store, Submission(number=0, system=venue.profile.system), jobs))
+    shared = f", or {duration(seconds / cores)} on {cores}" if cores > 1 and venue.scheduler is None else ""
+    print(f"Cost: about {duration(seconds)} on one core{shared}.")
+
+
+def compute(job: Job, out: Path, venue: Venue) -> Progress:
+    started = time.monotonic()
+    with _watching(out, "What is stored stays, and the same command resumes.") as observer:
+        progress = complete(job, out, venue, observer)
+    print(
+        f"{out}: {progress.done_cases:,} of {progress.cases:,} cases stored ({duration(time.monotonic() - started)})."
+    )
+    return progress
+
+
+def tell_failures(progress: Progress) -> None:
+    if progress.failed_cases:
+        print(f"{progress.failed_cases:,} cases failed, and are stored with their messages, such as:")
+        print("\n".join(f"  {message}" for message in progress.messages))
+        print("`simcore replay` recomputes one case, for a debugger.")
+
+
+def conclude(progress: Progress, out: Path) -> int:
+    """The last lines of a run, and its exit status."""
+    if progress.done:
+        print(f"See the results with: simcore summary {shlex.quote(str(out))}")
+    tell_failures(progress)
+    if progress.missing:
+        print(f"Incomplete: {progress.missing_cases:,} cases are missing. The same command resumes.")
+    return progress.exit_status
+
+
+def queue(job: Job, out: Path, profile: Profile, tasks: int | None, wait: bool, dry_run: bool) -> int:
+    from simcore.execution import arrays
+
+    store = Store(out)
+    if dry_run:
+        array = arrays.prepare(store, store.preview(job), job, profile, tasks)
+        print(array.script, end="")
+    else:
+        array = arrays.submit(store, job, profile, tasks)
+    said = sys.stderr if dry_run else sys.stdout  # the script alone can be piped
+    if array.queued_shards:
+        print(f"{array.queued_shards:,} shards are in the queue already.", file=said)
+    if array.submission is not None:
+        shares = array.submission.shares
+        print(
+            f"{'Would queue' if dry_run else f'Queued job {array.job}:'} {sum(map(len, shares)):,} shards in "
+            f"{len(shares)} task(s) of {profile.cores} core(s), about {duration(array.task_seconds)} each.",
+            file=said,
+        )
+        if array.task_seconds > profile.seconds:
+            print("That is more than the walltime. Submit again when they end, to queue the rest.", file=said)
+    progress = array.progress
+    if not progress.missing:
+        print(f"All {progress.cases:,} cases are stored.", file=said)
+    if dry_run:
+        return 0
+    if progress.missing and not wait:
+        print(f"Follow it with: simcore status {shlex.quote(str(out))}")
+        return 0
+    if progress.missing:
+        with _watching(out, "The jobs go on; `simcore cancel` ends them.") as observer:
+            progress = arrays.wait(store, job, observer)
+    return conclude(progress, out)

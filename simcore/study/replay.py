@@ -1,0 +1,67 @@
+"""Finding one case of a study, to compute it again."""
+
+from typing import Any, NamedTuple
+
+import pyarrow.parquet as pq
+
+from simcore.errors import InputError, unknown_name
+from simcore.study.entries import Entry
+from simcore.study.plan import Shard
+from simcore.study.store import Store, read_failures
+from simcore.study.task import Task
+
+
+class Replay(NamedTuple):
+    task: Task  # narrowed to one classifier and one trial
+
+    @property
+    def classifier(self) -> Entry:
+        return self.task.simulation.pairing[0][0]
+
+    @property
+    def title(self) -> str:
+        problem, dim, size = self.task.simulation.cell
+        return f"{problem.title}, dim {dim}, {size} per class, {self.classifier.title}, trial {self.task.trials.start}"
+
+    def recompute(self) -> list[dict[str, Any]]:
+        self.task.check_numerics()
+        return self.task.simulation.table(self.task.trials).to_pylist()
+
+    def stored(self) -> dict[tuple[str, str], float | None]:
+        if read_failures(self.task.path) is None:
+            return {}
+        wanted = (*self.classifier.key, self.task.trials.start)
+        return {
+            (row["estimator"], row["estimator_sweep"]): row["estimate"]
+            for row in pq.ParquetFile(self.task.path).read().to_pylist()
+            if (row["classifier"], row["classifier_sweep"], row["trial"]) == wanted
+        }
+
+
+def find_cases(store: Store, problem: str, dim: int, n_per_class: int, classifier: str, trial: int) -> list[Replay]:
+    """A label means all the points of its sweep; a title such as parzen[size=0.5] means one."""
+    plans = store.existing_plans()
+    for kind, name in (("problem", problem), ("classifier", classifier)):
+        entries = [entry for plan in plans for entry in plan.entries if entry.kind == kind]
+        if not any(name in (entry.label, entry.title) for entry in entries):
+            raise InputError(unknown_name(kind, name, dict.fromkeys(entry.label for entry in entries)))
+    cases, sizes, trials = [], set(), 0
+    for plan in plans:
+        for position, block in enumerate(plan.blocks):
+            entry = plan.problems[block.problem]
+            if problem not in (entry.label, entry.title):
+                continue
+            sizes.add((block.dim, block.n_per_class))
+            trials = max(trials, block.stop)
+            if (block.dim, block.n_per_class) == (dim, n_per_class) and block.start <= trial < block.stop:
+                task = Task.of(store, Shard(plan, position, trial - (trial - block.start) % block.step))
+                for pair in task.simulation.pairing:
+                    if classifier in (pair[0].label, pair[0].title):
+                        simulation = task.simulation._replace(pairing=[pair], debugging=True)
+                        cases.append(Replay(task._replace(simulation=simulation, trials=range(trial, trial + 1))))
+    if not cases:
+        known = ", ".join(map(str, sorted(sizes)))
+        raise InputError(
+            f"the study has no such case; {problem} has trials 0 to {trials - 1} and (dim, n_per_class) {known}"
+        )
+    return cases
