@@ -20,7 +20,7 @@ def _spreads(whole: Designs) -> Array:
     downdate = Downdate.of(whole, geometry)
     scene = Scene("euclidean", geometry, whole.weights[:, None], whole.members.remaining, downdate.points, downdate)
     distances = [
-        np.sqrt(scene.view(label).nearest(np.ones((1, 1)))[0][0, 0, sample.rows_of(label)]).mean()
+        np.sqrt(scene.view(label).radii(np.ones((1, 1)))[0, 0, sample.rows_of(label)]).mean()
         for label in range(sample.n_classes)
     ]
     return np.array(distances)[sample.labels] / np.sqrt(2 * gammaincinv(max(whole.varies.sum(), 1) / 2, 0.5))

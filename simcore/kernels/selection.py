@@ -1,12 +1,16 @@
-"""Choosing the nearest rows in all lanes at once, with few branches."""
+"""Sieving a large design: keeping, in all lanes at once, only the rows that may be among the nearest."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from simcore.kernels.jit import Array, helper
+from simcore.kernels.jit import Array, allocator, helper
+from simcore.kernels.tile import TILE_ROWS
 from simcore.kernels.vector import (
-    LANES,
     NARROW_LANES,
     Vector,
+    aligned,
+    fma,
     get,
     lanes_at_most,
     load,
@@ -21,11 +25,42 @@ from simcore.kernels.vector import (
 
 FAR = np.float32(1e37)  # a row that is absent
 ANY = np.float32(1e36)  # a limit that admits every row that is present
+NEAR = np.float32(1e-30)  # as good as zero, and no subnormal
 WORD_ROWS = 2  # rows whose comparisons share one word of bits
+CHUNK = 32 * TILE_ROWS
+
+
+class Sieve(NamedTuple):
+    """Row j counts towards minimum j mod their number. The k-th least of those bounds the k-th distance."""
+
+    chunk: Array  # [row, lane]
+    minima: Array  # [block, minimum, lane]
+    limits: Array  # [block, lane]
+    counts: Array
+    candidates: Array  # [slot, block, lane]
+    distances: Array
+    words: Array
+    listed: Array
+
+
+@allocator
+def new_sieve(slots: int, n_blocks: int, n_minima: int) -> Sieve:
+    """With room for every row to be a candidate, as under heavy ties. Pages that stay unused cost nothing."""
+    lanes = n_blocks * NARROW_LANES
+    return Sieve(
+        aligned(CHUNK * NARROW_LANES, np.float32),
+        aligned(n_minima * lanes, np.float32),
+        aligned(lanes, np.float32),
+        np.empty(lanes, np.int64),
+        np.empty(slots * lanes, np.int32),
+        aligned(slots * lanes, np.float32),
+        np.empty(CHUNK + 2, np.int64),
+        np.empty(CHUNK * NARROW_LANES, np.int64),
+    )
 
 
 @helper
-def kth_bound(minima: Array, at: int, count: int, k: int) -> Vector:
+def _kth_bound(minima: Array, at: int, count: int, k: int) -> Vector:
     """A value with at least k of the minima, and not many more, at or below it. By bisection."""
     zero, one = splat(np.float32(0)), splat(np.float32(1))
     low, high, found = splat(ANY), zero, zero
@@ -52,7 +87,7 @@ def kth_bound(minima: Array, at: int, count: int, k: int) -> Vector:
 
 
 @helper
-def list_within(block: Array, count: int, limit: Vector, words: Array, out: Array) -> int:
+def _list_within(block: Array, count: int, limit: Vector, words: Array, out: Array) -> int:
     """List the positions in the block that are at or below their lane's limit, and count them."""
     n_words = 0
     for at in range(0, count * NARROW_LANES, WORD_ROWS * NARROW_LANES):
@@ -78,22 +113,46 @@ def list_within(block: Array, count: int, limit: Vector, words: Array, out: Arra
 
 
 @helper
-def sort_lanes(keys: Array, count: int) -> None:
-    """Sort each lane, by Batcher's merge exchange."""
-    top = 1
-    while 2 * top < count:
-        top *= 2
-    bit = top
-    while bit:
-        reach, gap, side = top, bit, 0
-        while True:
-            low = side
-            while low + gap < count:
-                a, b = load(keys, low * LANES), load(keys, (low + gap) * LANES)
-                store(keys, low * LANES, minimum(a, b))
-                store(keys, (low + gap) * LANES, maximum(a, b))
-                low = ((low | bit) + 1) & ~bit | side
-            if reach == bit:
-                break
-            reach, gap, side = reach // 2, reach - bit, bit
-        bit //= 2
+def sift(sieve: Sieve, block: int, first: int, count: int, length: int, growth: Vector, slack: Vector) -> None:
+    """Keep the chunk's rows that may be among the `length` nearest, or tied with those. Chunks come in order."""
+    chunk, minima, limits, counts, candidates, distances, words, listed = sieve
+    n_minima, lanes_at = len(minima) // len(counts), block * NARROW_LANES
+    minima_at, number = lanes_at * n_minima, first // CHUNK
+    if first == 0:
+        for j in range(n_minima):
+            store(minima, minima_at + j * NARROW_LANES, splat(FAR))
+        for lane in range(NARROW_LANES):
+            put(counts, lanes_at + lane, 0)
+    # Early chunks lower the limit before they are searched; later ones lower it too little.
+    early = first < 32 * length
+    if early:
+        for j in range(count):
+            at = minima_at + ((first + j) & (n_minima - 1)) * NARROW_LANES
+            store(minima, at, minimum(load(minima, at), load(chunk, j * NARROW_LANES)))
+    if number < 4 or number % ((number >> 3) + 1) == 0 and number < 64 or number % 32 == 0:
+        bound = _kth_bound(minima, minima_at, min(n_minima, first + count), length)
+        store(limits, lanes_at, minimum(fma(bound, growth, slack), splat(ANY)))
+    for i in range(_list_within(chunk, count, load(limits, lanes_at), words, listed)):
+        position = get(listed, i)
+        lane, row = position & (NARROW_LANES - 1), first + position // NARROW_LANES
+        slot = get(counts, lanes_at + lane)
+        put(counts, lanes_at + lane, slot + 1)
+        put(candidates, slot * len(counts) + lanes_at + lane, row)
+        put(distances, slot * len(counts) + lanes_at + lane, get(chunk, position))
+        if not early:
+            at = minima_at + (row & (n_minima - 1)) * NARROW_LANES + lane
+            put(minima, at, min(get(minima, at), get(chunk, position)))
+
+
+@helper
+def collect(sieve: Sieve, block: int, out: Array) -> int:
+    """Copy the block's candidates' distances to out[slot, lane], and return the number of slots."""
+    most, lanes_at = 0, block * NARROW_LANES
+    for lane in range(NARROW_LANES):
+        most = max(most, get(sieve.counts, lanes_at + lane))
+        put(sieve.limits, lanes_at + lane, get(sieve.counts, lanes_at + lane))
+    counts = load(sieve.limits, lanes_at)
+    for slot in range(most):
+        distance = load(sieve.distances, slot * len(sieve.counts) + lanes_at)
+        store(out, slot * NARROW_LANES, where_at_most(counts, splat(np.float32(slot)), splat(FAR), distance))
+    return most

@@ -88,16 +88,15 @@ def _shuffle(builder: Any, vector: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes)))
 
 
+def _broadcast(builder: Any, scalar: Any, vector: Any) -> Any:
+    return _shuffle(builder, builder.insert_element(ir.Constant(vector, None), scalar, _INT32(0)), [0] * vector.count)
+
+
 @intrinsic
 def splat(_: Any, scalar: Any) -> Any:
     """The scalar in every lane."""
     result = VectorType(scalar)
-
-    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        empty = ir.Constant(context.get_value_type(result), None)
-        return _shuffle(builder, builder.insert_element(empty, args[0], _INT32(0)), [0] * result.lanes)
-
-    return result(scalar), build
+    return result(scalar), lambda context, builder, _, args: _broadcast(builder, *args, context.get_value_type(result))
 
 
 def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -168,6 +167,20 @@ def lanes_at_most(_: Any, left: Any, right: Any) -> Any:
         return builder.zext(bits, ir.IntType(64))
 
     return types.int64(left, left), build
+
+
+@intrinsic
+def tagged(_: Any, vector: Any, mask: Any, tag: Any) -> Any:
+    """float32 lanes, with the bits under the mask replaced by the tag."""
+
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        integers = ir.VectorType(_INT32, vector.lanes)
+        kept, added = (
+            _broadcast(builder, builder.trunc(bits, _INT32), integers) for bits in (builder.not_(args[1]), args[2])
+        )
+        return builder.bitcast(builder.or_(builder.and_(builder.bitcast(args[0], integers), kept), added), args[0].type)
+
+    return vector(vector, types.int64, types.int64), build
 
 
 @intrinsic

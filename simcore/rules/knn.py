@@ -60,7 +60,7 @@ class KnnVolume(DensityRule):
             log_masses = np.log(masses) + sample.log_priors[:, None, None, None]
             for label, own in enumerate(scores):
                 view = scene.view(label)
-                radii, _ = view.nearest(values)
+                radii = view.radii(values)
                 np.equal(radii, 0, out=empty[label])
                 np.multiply(np.log(radii, out=radii), -dims[:, :, None] / 2, out=own)
                 own += log_masses[label] - (log_unit_ball(dims) + (view.log_det + view.adaptation) / 2)[:, None]
@@ -99,8 +99,7 @@ class KnnVote(BuiltinRule):
 
     def score_scene(self, scene: Scene, values: Array) -> Array:
         sample = scene.geometry.sample
-        radii, votes = scene.view(None).nearest(values, sample.n_classes)
-        votes[0][np.isnan(radii)] = np.nan
+        votes = scene.view(None).votes(values, sample.n_classes)
         votes *= (sample.priors / sample.shares)[:, None, None, None]
         with np.errstate(divide="ignore", invalid="ignore"):
             votes /= np.maximum(votes.sum(axis=0), 1e-300)

@@ -1,6 +1,7 @@
 """A metric as the distance kernels take it: whitened rows and queries, and each query's own adjustments."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,23 +43,25 @@ class View:
     def shape(self, n_rungs: int) -> tuple[int, int, int, int]:
         return (*self.weights.shape[:2], n_rungs, self.points.shape[1])  # type: ignore[return-value]
 
-    def nearest(self, ks: Array, n_classes: int = 0) -> tuple[Array, Array]:
-        """Squared radii [fit, rung, query] at ks[fit, rung], and the votes [class, fit, rung, query]."""
+    def _nearest(self, ks: Array, n_classes: int) -> Array:
         n_fits, n_weightings, n_rungs, n_queries = shape = self.shape(ks.shape[1])
-        radii, votes = np.empty(shape), np.zeros((n_classes, *shape))
-        ks, spare = ks.astype(np.int64), 0
+        found, ks, spare = np.empty((n_classes or 1, *shape)), ks.astype(np.int64), 0
         if n_weightings > 1:  # a list long enough that a resample hardly ever runs past its end
             k = ks.max()
             spare = max(0, int((k + 6 * np.sqrt(k) + 10) / max(self.weights.mean(), 0.01) - k))
-        over_spans(
-            lambda span: neighbours.nearest(*self.arguments, self.labels, ks, spare, span, radii, votes),
-            n_fits,
-            n_queries,
-            work_per_query=self.design.shape[1] * (self.dim + 4) / 2 + 100 * n_weightings * ks[0, -1],
-        )
-        merged = (n_fits * n_weightings, n_rungs, n_queries)
-        radii = radii.reshape(merged)
-        return radii if self.scale is None else radii * self.scale[:, None], votes.reshape((n_classes, *merged))
+        call = partial(neighbours.nearest, *self.arguments, self.labels, ks, spare, n_classes > 0)
+        work = self.design.shape[1] * (self.dim + 4) / 2 + 30 * n_weightings * int(ks[0, -1])
+        over_spans(lambda span: call(span, found), n_fits, n_queries, work)
+        return found.reshape(-1, n_fits * n_weightings, n_rungs, n_queries)
+
+    def radii(self, ks: Array) -> Array:
+        """[fit, rung, query]: squared distances to the ks[fit, rung]-th neighbours."""
+        radii = self._nearest(ks, 0)[0]
+        return radii if self.scale is None else np.multiply(radii, self.scale[:, None], out=radii)
+
+    def votes(self, ks: Array, n_classes: int) -> Array:
+        """[class, fit, rung, query]: the votes of the ks[fit, rung] nearest."""
+        return self._nearest(ks, n_classes)
 
 
 @dataclass
