@@ -13,6 +13,9 @@ _HOMES = {
     "VolumetricKNNClassifier": "api.classifiers",
     "VotingKNNClassifier": "api.classifiers",
     "estimate_error": "api.estimates",
+    "bayes_error": "api.bayes",
+    "Problem": "custom.bases",
+    "Estimator": "custom.bases",
     "run": "api.studies",
     "summarise": "api.studies",
 }

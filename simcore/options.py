@@ -30,7 +30,9 @@ class Options(BaseModel):
             return unknown_name("key", key, cls.model_fields)
         field = cls.model_fields[key]
         if key not in given:
-            return f"the key {key!r} is missing; it takes {field.description}"
+            return f"the key {key!r} is missing; it takes {field.description or 'a value'}"
+        if field.description is None:
+            return f"{key}: {problem['msg']}"
         if problem["type"] == "value_error":
             return f"{key}: {problem['ctx']['error']}"
         words = list(dict.fromkeys(_words(field.annotation)))

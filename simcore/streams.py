@@ -5,6 +5,14 @@ import json
 
 import numpy as np
 
+from simcore.errors import InputError
+
+
+def checked_seed(seed: object) -> int:
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError(f"seed must be a whole number from 0, not {seed!r}")
+    return int(seed)
+
 
 class Streams:
     def __init__(self, *identity: object) -> None:

@@ -23,6 +23,6 @@ def main() -> None:
             signal.signal(number, _interrupt)
     try:
         app()
-    except (InputError, OSError) as error:
+    except (InputError, ImportError, OSError) as error:
         print(f"simcore: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from simcore.cli.arguments import Study
+from simcore.errors import InputError
 
 
 def status(study: Study) -> None:
@@ -56,7 +57,11 @@ def replay(
 
     for case in find_cases(Store(study), problem, dim, n_per_class, classifier, trial):
         print(case.title)
-        stored, rows = case.stored(), case.recompute()
+        stored = case.stored()
+        try:
+            rows = case.recompute()
+        except InputError as error:  # here it is the case that failed, and its traceback is what was asked for
+            raise RuntimeError("the case failed") from error
         if rows:
             tuned = [
                 f"{key} {value}" for key, value in rows[0].items() if key.startswith("tuned_") and value is not None

@@ -110,13 +110,13 @@ class NearestNeighbourExtrapolation(FromVotes):
                     wrong, _ = count_errors(scores[:, :, rung], sample.counted[members.rows], rejecting=rung == 1)
                     errors[rung, stage] += (wrong * members.shares).sum() / draws
                 sizes[stage] += designs.counts.mean(axis=1).sum() / draws
-                fits, regularised = fits + np.count_nonzero(members.weights), regularised + singular
+                fits, regularised = fits + int(np.count_nonzero(members.weights)), regularised + singular
         dim = max(int(whole.varies.sum()), 1)
         intercepts = []
         for beta, error in zip((theory.nn_bias_factor, theory.two_nn_bias_factor), errors, strict=True):
             gaps = (terms := beta(dim, sizes)) - terms.mean()
             intercepts.append(error.mean() - terms.mean() * (gaps @ error) / (gaps @ gaps))
-        return Estimate(float(np.clip(intercepts, 0, 1 - sample.priors.max()).mean()), int(fits), regularised)
+        return Estimate(float(np.clip(intercepts, 0, 1 - sample.priors.max()).mean()), fits, regularised)
 
     def passes(self, n: int, tunes: bool) -> set[Pass]:
         return {Pass("subsamples", self.draws, n * fraction, n * fraction / 2) for fraction in self.fractions}

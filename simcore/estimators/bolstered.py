@@ -4,12 +4,13 @@ import numpy as np
 from pydantic import Field
 from scipy.special import gammaincinv, ndtr
 
+from simcore.errors import NotApplicableError
 from simcore.estimators.base import Estimate, Estimator, Pass
 from simcore.estimators.case import Case
 from simcore.kernels.jit import Array
 from simcore.rules.downdate import Downdate
 from simcore.rules.geometry import Geometry
-from simcore.rules.interface import count_errors
+from simcore.rules.interface import Rule, count_errors
 from simcore.rules.sample import BATCH_NUMBERS, Designs
 from simcore.rules.views import Scene
 
@@ -31,6 +32,10 @@ class Bolstered(Estimator):
 
     points: int = Field(2000, ge=1, le=10**9, description="a whole number from 1")
 
+    def check(self, rule: Rule, n_classes: int) -> None:
+        if not rule.has_coordinates:
+            raise NotApplicableError("it needs features that are all finite numbers")
+
     def _draws(self, n: int) -> int:
         return max(10, -(-self.points // n))
 
@@ -48,7 +53,9 @@ class Bolstered(Estimator):
                 clouds = rng.standard_normal((min(step, draws - first), *sample.features.shape))
                 clouds *= spreads[:, None] * whole.varies
                 clouds += sample.features
-                scores = case.full.scores(clouds.reshape(1, -1, sample.dim)).reshape(sample.n_classes, -1, sample.size)
+                scores = case.full.verdicts(clouds.reshape(1, -1, sample.dim)).reshape(
+                    sample.n_classes, -1, sample.size
+                )
                 errors += count_errors(scores, sample.counted, case.rule.rejects_ties)[0].sum(axis=0) / draws
         return Estimate(float(errors @ sample.row_shares), 1, case.full.regularised())
 

@@ -50,7 +50,7 @@ class Bootstrap(NamedTuple):
 
 class Case(Memo):
     def __init__(self, rule: Rule, resamples: Resamples) -> None:
-        self.rule, self.resamples, self.sample = rule, resamples, resamples.sample
+        self.rule, self.resamples, self.sample = rule.seeded(resamples.streams), resamples, resamples.sample
 
     @cached_property
     def full(self) -> Fits:
@@ -85,7 +85,7 @@ class Case(Memo):
         tally = self.tally()
         for designs in batches:
             fits, (rows, real) = self.fit(designs, retune), listed_rows(designs.weights == 0)
-            scores = fits.scores(self.sample.features[rows])
+            scores = (fits.scores if with_risks else fits.verdicts)(self.sample.features[rows])
             tally.add(rows[real], scores[:, real])
             tally.add_fits(fits)
             if with_risks:
@@ -126,7 +126,7 @@ class Case(Memo):
             sample, tally, optimism = self.sample, self.tally(), 0.0
             for designs in self.resamples.bootstrap(resamples):
                 fits, absent = self.fit(designs, retune), designs.weights == 0
-                errors, ties = count_errors(fits.scores(sample.features[None]), sample.counted, tally.rejecting)
+                errors, ties = count_errors(fits.verdicts(sample.features[None]), sample.counted, tally.rejecting)
                 tally.errors += np.einsum("fn,fn->n", errors, absent)
                 tally.ties += np.einsum("fn,fn->n", ties, absent) if tally.rejecting else 0
                 tally.times += absent.sum(axis=0)

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from simcore.errors import InputError
+from simcore.errors import NotApplicableError
 from simcore.estimators.base import Estimate, NeedsPosteriors, Pass
 from simcore.estimators.case import Case, risks
 from simcore.estimators.counting import Holdout, LeaveOneOut
@@ -50,7 +50,7 @@ class RiskUnlabelled(NeedsPosteriors):
 
     def estimate(self, case: Case) -> Estimate:
         if case.resamples.unlabelled is None:
-            raise InputError("risk_unlabelled needs unlabelled points: pass unlabelled=")
+            raise NotApplicableError("it needs unlabelled rows")
         scores = case.full.scores(case.resamples.unlabelled(self.points)[None])
         return Estimate(float(risks(case.full, scores).mean()), 1, case.full.regularised())
 

@@ -53,6 +53,8 @@ def complete(job: Job, out: str | os.PathLike[str], venue: Venue, observer: Obse
     store = Store(out)
     plans, sound = store.adopt(job), {}  # type: ignore[var-annotated]
     progress = survey(store, plans, job, sound)
+    for note in job.notes:
+        observer.note(note)
     if progress.damaged:
         observer.note(f"computing {len(progress.damaged)} damaged file(s) again, such as {progress.damaged[0]}")
     if not progress.missing:

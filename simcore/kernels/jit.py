@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TypeVar, get_type_hints
+from typing import Annotated, Any, ParamSpec, TypeVar, cast, get_type_hints
 
 import llvmlite
 import numba
@@ -47,12 +47,15 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     _kernels.append(dispatcher)
 
     @wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+    def call(*args: Any) -> R:
         if not _loaded.is_set():
             load_kernels()
-        return dispatcher(*args, **kwargs)
+        try:
+            return dispatcher(*args)
+        except TypeError:  # a read-only array, as from a memory map, is another type to Numba; outputs never are
+            return dispatcher(*(np.require(arg, requirements="W") if np.ndim(arg) else arg for arg in args))
 
-    return call
+    return cast(Callable[P, R], call)
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:

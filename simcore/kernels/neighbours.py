@@ -92,8 +92,9 @@ def _distances(
 
 @helper
 def _search(
-    space: Space, left_out: Array, narrow: Narrow, sieve: Sieve, lists: ranking.Lists, n_rows: int, dim: int, unit: float,
-    weights: Array, plain: bool, labels: Array, ks: Array, spare: int, tally: Array, span: Array, out: Array, out_at: int,
+    space: Space, left_out: Array, narrow: Narrow, sieve: Sieve, lists: ranking.Lists, n_rows: int, dim: int,
+    unit: float, weights: Array, plain: bool, labels: Array, ks: Array, spare: int, tally: Array, span: Array,
+    out: Array, out_at: int,
 ) -> None:  # fmt: skip
     """All the queries of one fit."""
     length, state = ks[len(ks) - 1] + spare, narrow.state

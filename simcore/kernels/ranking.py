@@ -194,7 +194,7 @@ def walk(
     for s in range(len(weights)):
         weights_at = s * weights.shape[1]
         for lane in range(n_lanes):
-            count = np.int64(get(lists.counts, lane))
+            count = int(get(lists.counts, lane))
             held, edge, last = 0, lane - NARROW_LANES, (min(count, length) - 1) * NARROW_LANES + lane
             for c in range(n_classes):
                 put(tally, c, 0)

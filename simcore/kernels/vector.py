@@ -96,7 +96,9 @@ def _broadcast(builder: Any, scalar: Any, vector: Any) -> Any:
 def splat(_: Any, scalar: Any) -> Any:
     """The scalar in every lane."""
     result = VectorType(scalar)
-    return result(scalar), lambda context, builder, _, args: _broadcast(builder, *args, context.get_value_type(result))
+    return result(scalar), lambda context, builder, _, args: _broadcast(
+        builder, args[0], context.get_value_type(result)
+    )
 
 
 def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,6 +1,6 @@
 """Distributions, their contamination, and the true error."""
 
-from simcore.problems import fukunaga, mixture
+from simcore.problems import fukunaga, mixture, table
 from simcore.problems.base import Problem
 
 PROBLEMS: dict[str, type[Problem]] = {
@@ -9,4 +9,5 @@ PROBLEMS: dict[str, type[Problem]] = {
     "ilambda": fukunaga.ILambda,
     "nn": fukunaga.NN,
     "mixture": mixture.Mixture,
+    "table": table.Table,
 }

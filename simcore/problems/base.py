@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from pydantic import Field
 from simcore.kernels.jit import Array
 from simcore.options import Options
 from simcore.problems.population import Population
-from simcore.rules.interface import Fits, decide
+from simcore.rules.interface import Fits, count_errors, decide
 from simcore.rules.sample import Sample
 from simcore.streams import Streams
 
@@ -48,7 +49,15 @@ def stratified_mean(values: list[Array], priors: Array) -> Truth:
     return Truth(float(mean), math.sqrt(variance))
 
 
+def counted_truth(fits: Fits, classes: list[Array], rejecting: bool) -> Truth:
+    """The error on test points of each class, where no posteriors are known."""
+    labels = np.repeat(np.arange(len(classes)), sizes := list(map(len, classes)))
+    errors, _ = count_errors(fits.verdicts(np.vstack(classes)[None]), labels, rejecting)
+    return stratified_mean(np.split(errors[0], np.cumsum(sizes)[:-1]), fits.designs.sample.priors)
+
+
 class Problem(Options):
+    _folder: Path = Path()  # where its files are sought
     outliers: float = Field(0.0, ge=0, le=1, description="a share from 0 to 1")
     outlier_scale: float = Field(10.0, gt=0, le=1e12, description="a positive number")
     label_noise: float = Field(0.0, ge=0, le=1, description="a share from 0 to 1")
@@ -56,6 +65,20 @@ class Problem(Options):
 
     @abstractmethod
     def n_classes(self, dim: int) -> int: ...
+
+    def own_dim(self) -> int | None:
+        """Its number of features, for a job that gives no dims."""
+        return None
+
+    @property
+    def digest(self) -> str:
+        """Of the data that it reads."""
+        return ""
+
+    @property
+    def notes(self) -> list[str]:
+        """What its user should know about that data."""
+        return []
 
     def check(self, dim: int, n_per_class: int) -> None:
         """Refuse a cell that this problem cannot supply."""
@@ -76,23 +99,24 @@ class Problem(Options):
                 own[: _share_of(rng, self.outliers, n_per_class)] = self.outlier_scale
         return spreads
 
-    def labelled(self, features: Array, priors: Array, streams: Streams) -> Sample:
+    def labelled(self, features: Array, priors: Array, streams: Streams, groups: Array | None = None) -> Sample:
         """The sample of features[class, row, feature], with the label noise."""
         n_classes, size, dim = features.shape
         labels = np.arange(n_classes)[:, None].repeat(size, axis=1)
         if self.label_noise:
             rng = streams.generator("label noise")
             for row in rng.permutation(size)[: _share_of(rng, self.label_noise, size)]:
-                features[:, row] = np.roll(features[:, row], rng.integers(1, n_classes), axis=0)
+                shift = rng.integers(1, n_classes)
+                for values in (features,) if groups is None else (features, groups):
+                    values[:, row] = np.roll(values[:, row], shift, axis=0)
         counted = labels.copy() if self.test_label_noise else None
         if counted is not None:
             rng = streams.generator("test label noise")
             for own in counted:
                 rows = rng.permutation(size)[: _share_of(rng, self.test_label_noise, size)]
                 own[rows] = (own[rows] + rng.integers(1, n_classes, len(rows))) % n_classes
-        return Sample(
-            features.reshape(-1, dim), labels.ravel(), priors, counted=None if counted is None else counted.ravel()
-        )
+        flat = [None if values is None else values.ravel() for values in (groups, counted)]
+        return Sample(features.reshape(-1, dim), labels.ravel(), priors, *flat)
 
 
 class SyntheticProblem(Problem):
@@ -124,8 +148,8 @@ class SyntheticTrial(Trial):
         self.test_counts = np.maximum(np.round(population.priors * test_points).astype(int), 2)
 
     @property
-    def bayes_error(self) -> float:
-        return self.population.bayes_error
+    def bayes_error(self) -> float | None:
+        return self.population.bayes_error if self.population.has_posteriors else None
 
     def _draw(self, rng: np.random.Generator, counts: Array) -> Array:
         return np.vstack([self.population.draw(rng, label, np.ones(count)) for label, count in enumerate(counts)])
@@ -135,20 +159,24 @@ class SyntheticTrial(Trial):
         return self._draw(rng, rng.multinomial(count, self.population.priors))
 
     @cached_property
-    def _test(self) -> tuple[Array, Array, Array]:
-        features = self._draw(self.streams.generator("test"), self.test_counts)
-        posteriors = self.population.posteriors(features)
-        return features, posteriors, posteriors.max(axis=0)
+    def _test(self) -> Array:
+        return self._draw(self.streams.generator("test"), self.test_counts)
+
+    @cached_property
+    def _posteriors(self) -> tuple[Array, Array]:
+        posteriors = self.population.posteriors(self._test)
+        return posteriors, posteriors.max(axis=0)
 
     def truth(self, fits: Fits, rejecting: bool) -> Truth:
         """The Bayes error plus the rule's mean regret, which is far less noisy than a count."""
-        plane = fits.hyperplane()
+        plane, cuts = fits.hyperplane(), np.cumsum(self.test_counts)[:-1]
         if plane is not None and (exact := self.population.hyperplane_error(plane)) is not None:
             return Truth(exact, 0.0)
-        features, posteriors, best = self._test
-        shares = decide(fits.scores(features[None])[:, 0])
+        if not self.population.has_posteriors:
+            return counted_truth(fits, np.split(self._test, cuts), rejecting)
+        (posteriors, best), shares = self._posteriors, decide(fits.verdicts(self._test[None])[:, 0])
         right = np.einsum("cq,cq->q", shares, posteriors)
         if rejecting:
             right[shares.max(axis=0) < 1] = 1.0
-        regret = stratified_mean(np.split(best - right, np.cumsum(self.test_counts)[:-1]), self.population.priors)
-        return Truth(self.bayes_error + regret.error, regret.standard_error)
+        regret = stratified_mean(np.split(best - right, cuts), self.population.priors)
+        return Truth(self.population.bayes_error + regret.error, regret.standard_error)

@@ -17,6 +17,7 @@ BAYES_STANDARD_ERROR = 2.5e-5
 
 class Population(ABC):
     priors: Array
+    has_posteriors = True
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, label: int, spreads: Array) -> Array:
@@ -64,7 +65,7 @@ class NormalMixture(Population):
             noise[parts == part] = self._place(part, noise[parts == part])
         return noise
 
-    def _place(self, part: int, noise: Array) -> Array:
+    def _place(self, part: int | np.integer, noise: Array) -> Array:
         return noise @ self.factors[part].T + self.means[part]
 
     def posteriors(self, features: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from simcore.kernels import decisions
 from simcore.kernels.jit import Array
 from simcore.rules.sample import Designs
+from simcore.streams import Streams
 
 
 class Hyperplane(NamedTuple):
@@ -29,6 +30,10 @@ class Fits(ABC):
     @abstractmethod
     def scores(self, features: Array) -> Array:
         """Score features[fit or 1, point, feature]."""
+
+    def verdicts(self, features: Array) -> Array:
+        """Scores that need only be right about the best classes."""
+        return self.scores(features)
 
     def temperatures(self) -> Array:
         return np.ones(len(self.designs))
@@ -54,6 +59,15 @@ class Fits(ABC):
 
 class Rule(ABC):
     """A way from a labelled sample to class scores."""
+
+    @property
+    def has_coordinates(self) -> bool:
+        """Whether it can score any point, and not only the rows that it was given."""
+        return True
+
+    def seeded(self, streams: Streams) -> "Rule":
+        """The rule with whatever it draws at random tied to a case."""
+        return self
 
     @abstractmethod
     def fit(self, designs: Designs) -> Fits: ...

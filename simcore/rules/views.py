@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -35,10 +34,10 @@ class View:
     left_out: Array | None = None
 
     @property
-    def arguments(self) -> tuple[Any, ...]:
+    def arguments(self) -> tuple[Array, Array, Array, Array, Array, Array, Array, int]:
         optional = (self.directions, self.feature_scales, self.left_out)
-        present = (_ABSENT if array is None else array for array in optional)
-        return (self.design, self.weights, self.groups, self.points, *present, self.dim)
+        directions, scales, left_out = (_ABSENT if array is None else array for array in optional)
+        return self.design, self.weights, self.groups, self.points, directions, scales, left_out, self.dim
 
     def shape(self, n_rungs: int) -> tuple[int, int, int, int]:
         return (*self.weights.shape[:2], n_rungs, self.points.shape[1])  # type: ignore[return-value]

@@ -6,14 +6,18 @@ import math
 import re
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from simcore.custom.imports import resolve
 from simcore.errors import InputError, unknown_name
 from simcore.estimators import ESTIMATORS
+from simcore.estimators.base import Estimator
 from simcore.options import Options
 from simcore.problems import PROBLEMS
+from simcore.problems.base import Problem
 from simcore.rules import RULES
 
 REGISTRIES: dict[str, Mapping[str, type[Options]]] = {"problem": PROBLEMS, "classifier": RULES, "estimator": ESTIMATORS}
@@ -22,11 +26,38 @@ RESERVED_LABELS = ("true", "false", "inf", "infinity", "nan", "null", "epoch")
 MOST_SWEEP_POINTS = 10_000
 
 
-def build(kind: str, name: object, options: Mapping[str, Any], where: str) -> Any:
-    registry = REGISTRIES[kind]
-    if not isinstance(name, str) or name not in registry:
-        raise InputError(f"{where}: {unknown_name(kind, name, registry)}")
-    return registry[name].parse(options, f"{where} ({name})")
+class Built(NamedTuple):
+    value: Any
+    options: dict[str, Any]  # all that it has, checked
+    chosen: dict[str, Any]  # those that differ from their defaults
+    digest: str  # of the user's code or table
+
+
+class StaleError(ImportError):
+    """A user's code or table is not what the plan was made with. Like any import error, it fails no case."""
+
+
+def build(kind: str, name: object, options: Mapping[str, Any], folder: Path) -> Built:
+    registry, digest = REGISTRIES[kind], ""
+    if isinstance(name, str) and ":" in name:
+        found, digest = resolve(name, folder)
+        if kind == "classifier":
+            from simcore.custom.classifiers import Refitting, as_classifier  # only these jobs pay for scikit-learn
+
+            return Built(Refitting(as_classifier(found, dict(options))), dict(options), dict(options), digest)
+        if not (isinstance(found, type) and issubclass(found, Problem if kind == "problem" else Estimator)):
+            raise InputError(f"it must be a subclass of simcore.{kind.title()}")
+        if found.__abstractmethods__:
+            raise InputError(f"it must define the method {min(found.__abstractmethods__)}")
+    elif isinstance(name, str) and name in registry:
+        found = registry[name]
+    else:
+        raise InputError(f"{unknown_name(kind, name, registry)}, or module:name for your own")
+    built = found.parse(options)
+    if isinstance(built, Problem):
+        built._folder = folder
+        digest += built.digest
+    return Built(built, built.model_dump(), built.chosen(), digest)
 
 
 class Entry(BaseModel, frozen=True):
@@ -37,10 +68,27 @@ class Entry(BaseModel, frozen=True):
     name: str
     options: dict[str, Any]  # those that are not swept, and differ from their defaults
     swept: dict[str, Any]
+    digest: str = ""
+    folder: str = ""  # where the code or table behind the digest was sought
 
     @cached_property
+    def _built(self) -> Built:
+        folder = Path(self.folder) if Path(self.folder).is_dir() else Path.cwd()  # the study may have been moved
+        try:
+            built = build(self.kind, self.name, self.options | self.swept, folder)
+        except InputError as error:
+            raise StaleError(f"{self.kind} {self.label}: {error}") from None
+        if built.digest != self.digest:
+            raise StaleError(f"{self.kind} {self.label}: its code or table has changed since the study was planned")
+        return built
+
+    @property
     def built(self) -> Any:
-        return build(self.kind, self.name, self.options | self.swept, self.label)
+        return self._built.value
+
+    @property
+    def all_options(self) -> dict[str, Any]:
+        return self._built.options
 
     @cached_property
     def sweep(self) -> str:
@@ -59,18 +107,19 @@ class Entry(BaseModel, frozen=True):
     @property
     def definition(self) -> dict[str, Any]:
         """What the label means. A sweep may gain values and still mean the same."""
-        return {"name": self.name, **self.options, **dict.fromkeys(self.swept, "swept")}
+        content = {"the digest of its code or table": self.digest} if self.digest else {}
+        return {"name": self.name, **self.options, **dict.fromkeys(self.swept, "swept"), **content}
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers build their own."""
         return super().__getstate__() | {"__dict__": self.model_dump()}
 
 
-def parse_entries(kind: str, given: list[Any]) -> list[Entry]:
+def parse_entries(kind: str, given: list[Any], folder: Path) -> list[Entry]:
     entries: list[Entry] = []
     for position, item in enumerate(given, 1):
         where = f"{kind}s, entry {position}"
-        expanded = _expand(kind, {"name": item} if isinstance(item, str) else dict(item), where)
+        expanded = _expand(kind, dict(item) if isinstance(item, Mapping) else {"name": item}, where, folder)
         if any(entry.label == expanded[0].label for entry in entries):
             raise InputError(
                 f'{where}: the label {expanded[0].label!r} is used twice; give one a label = "…" of its own'
@@ -79,26 +128,32 @@ def parse_entries(kind: str, given: list[Any]) -> list[Entry]:
     return entries
 
 
-def _expand(kind: str, options: dict[str, Any], where: str) -> list[Entry]:
+def _expand(kind: str, options: dict[str, Any], where: str, folder: Path) -> list[Entry]:
     if "name" not in options:
         raise InputError(f"{where}: the key 'name' is missing; it has {', '.join(options) or 'no keys'}")
     name = options.pop("name")
-    label = options.pop("label", name)
-    axes = {key: _axis(value, f"{where}: {key}") for key, value in options.items() if _is_sweep(value)}
+    imported = ":" in str(name)
+    label = options.pop("label", str(name).rpartition(":")[2].lower())
+    # A user's own code may take a table as an option.
+    tables = {key: value for key, value in options.items() if isinstance(value, Mapping)}
+    axes = {key: _axis(table, f"{where}: {key}") for key, table in tables.items() if "sweep" in table or not imported}
     if math.prod(map(len, axes.values())) > MOST_SWEEP_POINTS:
         raise InputError(f"{where}: a sweep may have at most {MOST_SWEEP_POINTS:,} points")
     entries = {}
     for values in itertools.product(*axes.values()):
-        built = build(kind, name, options | dict(zip(axes, values, strict=True)), where)
+        try:
+            built = build(kind, name, options | dict(zip(axes, values, strict=True)), folder)
+            fixed = json.loads(json.dumps({key: value for key, value in built.chosen.items() if key not in axes}))
+        except (InputError, TypeError) as error:
+            raise InputError(f"{where} ({name}): {error}") from None
         check_label(label, where)
-        fixed = {key: value for key, value in built.chosen().items() if key not in axes}
-        entry = Entry(kind=kind, label=label, name=name, options=fixed, swept=built.model_dump(include=set(axes)))
+        swept = {key: built.options[key] for key in axes}
+        source = str(folder) if built.digest else ""
+        entry = Entry(kind=kind, label=label, name=name, options=fixed, swept=swept, digest=built.digest, folder=source)
         entries[entry.key] = entry
+    if len({entry.digest for entry in entries.values()}) > 1:
+        raise InputError(f"{where}: a sweep cannot change what is read; give each table a label of its own")
     return list(entries.values())
-
-
-def _is_sweep(value: object) -> bool:
-    return isinstance(value, Mapping)
 
 
 def _axis(table: Mapping[str, Any], where: str) -> list[Any]:

@@ -26,7 +26,7 @@ Entries = Annotated[list[str | dict[str, Any]], Field(min_length=1, description=
 class JobFile(Options):
     seed: int = Field(0, ge=0, description="a whole number from 0")
     trials: int = Field(ge=1, description="a whole number from 1")
-    dims: Counts = Field(description="a list of whole numbers from 1")
+    dims: Counts | None = Field(None, description="a list of whole numbers from 1")
     samples_per_dim: Counts | None = Field(None, description="a list of whole numbers from 1")
     n_per_class: Counts | None = Field(None, description="a list of whole numbers from 1")
     test_points: int = Field(10_000, ge=10, le=10**9, description="a whole number from 10")
@@ -76,28 +76,32 @@ class Job:
     def cases(self) -> int:
         return len(self.cells) * len(self.classifiers) * self.trials
 
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for cell in self.cells for note in cell.problem.built.notes))
+
 
 def load_job(source: JobSource, trials: int | None = None) -> Job:
     """From a path, a built-in name, or a mapping with a job file's keys."""
     if isinstance(source, Mapping):
-        given, where = dict(source), "the job"
+        given, where, folder = dict(source), "the job", Path.cwd()
     else:
         path = settings.locate("job", Path(source))
-        given, where = settings.read_toml(path), path.name
+        given, where, folder = settings.read_toml(path), path.name, path.absolute().parent
     try:
-        return _expand(JobFile.parse(given if trials is None else given | {"trials": trials}))
+        return _expand(JobFile.parse(given if trials is None else given | {"trials": trials}), folder)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
 
 
-def _expand(file: JobFile) -> Job:
-    problems = parse_entries("problem", file.problems)
-    classifiers, estimators = (
-        parse_entries("classifier", file.classifiers),
-        parse_entries("estimator", file.estimators),
-    )
-    dims, sizes = dict.fromkeys(file.dims), dict.fromkeys(file.n_per_class or file.samples_per_dim or [])
-    per_trial = len(problems) * len(dims) * len(sizes) * len(classifiers)
+def _expand(file: JobFile, folder: Path) -> Job:
+    problems = parse_entries("problem", file.problems, folder)
+    classifiers = parse_entries("classifier", file.classifiers, folder)
+    estimators = parse_entries("estimator", file.estimators, folder)
+    if file.dims is None and not all(problem.built.own_dim() for problem in problems):
+        raise InputError("the key 'dims' is missing; it takes a list of whole numbers from 1")
+    dims, sizes = list(dict.fromkeys(file.dims or [])), dict.fromkeys(file.n_per_class or file.samples_per_dim or [])
+    per_trial = len(problems) * max(len(dims), 1) * len(sizes) * len(classifiers)
     if per_trial * file.trials > MOST_CASES:
         raise InputError(f"it has {per_trial * file.trials:,} cases; the limit is {MOST_CASES:,}")
     if per_trial * len(estimators) > MOST_COMBINATIONS:
@@ -105,7 +109,7 @@ def _expand(file: JobFile) -> Job:
     cells = [
         Cell(problem, dim, size if file.n_per_class else size * dim)
         for problem in problems
-        for dim in dims
+        for dim in dims or [problem.built.own_dim()]
         for size in sizes
     ]
     job = Job(file.seed, file.trials, file.test_points, cells, classifiers, estimators)

@@ -24,7 +24,6 @@ class Replay(NamedTuple):
         return f"{problem.title}, dim {dim}, {size} per class, {self.classifier.title}, trial {self.task.trials.start}"
 
     def recompute(self) -> list[dict[str, Any]]:
-        self.task.check_numerics()
         return self.task.simulation.table(self.task.trials).to_pylist()
 
     def stored(self) -> dict[tuple[str, str], float | None]:
@@ -55,6 +54,7 @@ def find_cases(store: Store, problem: str, dim: int, n_per_class: int, classifie
             trials = max(trials, block.stop)
             if (block.dim, block.n_per_class) == (dim, n_per_class) and block.start <= trial < block.stop:
                 task = Task.of(store, Shard(plan, position, trial - (trial - block.start) % block.step))
+                task.check_numerics()
                 for pair in task.simulation.pairing:
                     if classifier in (pair[0].label, pair[0].title):
                         simulation = task.simulation._replace(pairing=[pair], debugging=True)

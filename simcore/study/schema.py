@@ -72,8 +72,10 @@ def describe(problem: Entry, classifier: Entry, estimator: Entry) -> dict[str, A
     others = {}
     for entry in (problem, classifier, estimator):
         row |= {f"{entry.kind}_name": entry.name, f"{entry.kind}_sweep": entry.sweep}
-        for option, value in entry.built.model_dump(exclude_none=True).items():
+        for option, value in entry.all_options.items():
             column = f"{entry.kind}_{option}"
+            if value is None:
+                continue
             if column == "estimator_retune":
                 row["retuned"] = value
             elif column in OPTION_COLUMNS and type(value) is _PYTHON_TYPES[OPTION_COLUMNS[column]]:

@@ -33,7 +33,7 @@ class Results:
         cells: dict[tuple[str, str, int, int], list] = {}
         for shard in self.progress.done:
             cells.setdefault(shard.cell.key, []).append(shard)
-        paths, rows = [], 0
+        paths, rows = list[Path](), 0
         for _, shards in sorted(cells.items()):
             size = sum(len(shard.trials) * sum(len(own) for _, own in shard.pairing) for shard in shards)
             if paths and rows + size > BATCH_ROWS:

@@ -1,0 +1,1 @@
+"""Users' own classifiers, problems and estimators."""

@@ -1,0 +1,42 @@
+"""The sorting networks and the sieve, at every length of list and design."""
+
+import numpy as np
+import pytest
+from naive.rules import vote_counts
+from scipy.spatial.distance import cdist
+
+from simcore.rules.geometry import Geometry
+from simcore.rules.sample import Designs, Sample
+from simcore.rules.views import Scene
+
+SPOILERS = {
+    "plain": lambda X: X,
+    "integers": lambda X: np.round(2 * X),
+    "nearly tied": lambda X: np.round(2 * X) + 1e-6 * np.sin(1e3 * X),
+    "sorted": lambda X: X[np.argsort(-np.abs(X[:, 0]))],
+    "far clusters": lambda X: X + 1e5 * np.sign(X[:, :1]),
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILERS)
+@pytest.mark.parametrize(
+    ("n", "dim"), [(2, 1), (9, 3), (65, 2), (333, 17), (2049, 5), (9001, 1), (9001, 2), (20011, 3), (9001, 33)]
+)
+def test_radii_and_votes_equal_a_full_sort(n, dim, spoil):
+    rng = np.random.default_rng([n, dim])
+    both = SPOILERS[spoil](rng.normal(size=(n + 700, dim)))
+    sample = Sample(both[:n], np.arange(n) * 3 // n if n > 2 else np.arange(2))
+    queries, designs = np.vstack([both[n:], both[:3]]) - sample.origin, Designs(sample)
+    scene = Scene(
+        "euclidean", Geometry.of(designs, "euclidean"), designs.weights[:, None], designs.counts, queries[None]
+    )
+    checked = slice(None, None, 13)
+    distances = cdist(queries[checked, designs.varies[0]], sample.points[:, designs.varies[0]], "sqeuclidean")
+    ordered = np.sort(distances, axis=1)
+    for ks in ([1], [2, 8], [9, 16], [17, 50, 64], [300]):
+        view = scene.view(None)
+        radii, votes = view.radii(np.array([ks]))[0], view.votes(np.array([ks]), sample.n_classes)[:, 0]
+        for rung, k in enumerate(ks):
+            np.testing.assert_allclose(radii[rung, checked], ordered[:, min(k, n) - 1], rtol=1e-12)
+            expected = [vote_counts(own, sample.labels, sample.n_classes, k) for own in distances]
+            np.testing.assert_allclose(votes[:, rung, checked].T, expected, atol=1e-9)
