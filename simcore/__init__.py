@@ -23,6 +23,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "theory":
+        return import_module("simcore.theory")
     if name not in _HOMES:
         raise AttributeError(f"module 'simcore' has no attribute {name!r}")
     return getattr(import_module(f"simcore.{_HOMES[name]}"), name)

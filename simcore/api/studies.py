@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simcore.errors import IncompleteError, InputError
@@ -31,7 +32,7 @@ def run(
     """
     if workers is not None and (client is not None or workers < 1):
         raise InputError("workers must be at least 1, and cannot be given with a client")
-    progress = complete(load_job(job, trials), out, Venue(workers, scheduler=client), Observer())
+    progress = complete({Path(out): load_job(job, trials)}, Path(out), Venue(workers, scheduler=client), Observer())
     if progress.missing:
         raise IncompleteError(f"{progress.missing_cases:,} of {progress.cases:,} cases are missing from {out}")
     if progress.failed_cases:

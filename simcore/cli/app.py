@@ -32,6 +32,8 @@ for command in (
     inspecting.status,
     running.cancel,
     results.summary,
+    results.report,
+    running.reproduce,
     inspecting.replay,
     catalogue.init,
 ):

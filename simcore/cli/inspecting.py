@@ -14,11 +14,12 @@ def status(study: Study) -> None:
     from simcore.cli.studies import tell_failures
     from simcore.execution.batch import BatchError, describe_queue, log_tail
     from simcore.execution.submissions import read_queue, read_submissions
-    from simcore.study.progress import recent_speed, survey
+    from simcore.study.progress import Progress, recent_speed, survey
     from simcore.study.store import Store
 
     store = Store(study)
-    progress = survey(store, store.existing_plans())
+    parts = {each: survey(each, each.existing_plans()) for each in store.studies()}
+    progress = Progress.total(list(parts.values()))
     print(
         f"Cases: {progress.done_cases:,} done, {progress.missing_cases:,} missing, "
         f"{progress.failed_cases:,} failed, of {progress.cases:,}"
@@ -34,7 +35,7 @@ def status(study: Study) -> None:
             print(f"Queue: {describe_queue(queued)}{tail}")
         except BatchError as error:
             print(f"Queue: unknown, since {error}")
-    if progress.missing and (speed := recent_speed(store, progress)):
+    if progress.missing and (speed := recent_speed(parts)):
         print(f"Time left: about {duration(progress.missing_seconds / speed)}, at the recent speed")
     elif progress.missing:
         print(f"Time left: about {duration(progress.missing_seconds)} on one core; little has been stored lately")

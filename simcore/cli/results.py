@@ -48,3 +48,25 @@ def summary(
     else:
         write_table(table, output)
         print(f"Wrote {len(table):,} rows to {output}.")
+
+
+def write_reproduction(folder: Path) -> None:
+    from simcore.report.paper.assembly import reproduction_page
+
+    page = reproduction_page(folder)
+    for finding, verdict, *_ in page.tables["verdicts"].rows():
+        print(f"{finding}: {verdict}")
+    print(f"Wrote {page.write_folder(folder)}")
+
+
+def report(study: Study) -> None:
+    """Write DIR/report.html, with its figures as SVG and its tables as CSV. The study may be unfinished."""
+    from simcore.report.paper import JOBS
+    from simcore.report.study import study_page
+    from simcore.study.store import Store
+    from simcore.study.summary import Results
+
+    if {inner.root.name for inner in Store(study).studies()}.issuperset(JOBS):
+        write_reproduction(study)
+    else:
+        print(f"Wrote {study_page(Results(Store(study))).write_folder(study)}")

@@ -21,11 +21,36 @@ def run(
     from simcore.cli import studies
     from simcore.study.job import load_job
 
-    venue = studies.choose_venue(workers, cluster, scheduler, dashboard)
+    venue, jobs = studies.choose_venue(workers, cluster, scheduler, dashboard), {out: load_job(job, trials)}
     if dry_run:
-        studies.price(load_job(job, trials), out, venue)
+        studies.price(jobs, out, venue)
     else:
-        raise Exit(studies.conclude(studies.compute(load_job(job, trials), out, venue), out))
+        raise Exit(studies.conclude(studies.compute(jobs, out, venue), out))
+
+
+def reproduce(
+    out: Out,
+    trials: Trials = None,
+    workers: WorkerCount = None,
+    cluster: Cluster = None,
+    scheduler: Scheduler = None,
+    dashboard: Dashboard = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Run the studies behind the paper's figures and tables, and write DIR/report.html."""
+    from simcore import settings
+    from simcore.cli import results, studies
+    from simcore.report.paper import JOBS
+    from simcore.study.job import load_job
+
+    venue, builtin = studies.choose_venue(workers, cluster, scheduler, dashboard), settings.builtin_files("job")
+    jobs = {out / name: load_job(builtin[name], trials) for name in JOBS}
+    if dry_run:
+        studies.price(jobs, out, venue)
+    elif (progress := studies.compute(jobs, out, venue)).exit_status:
+        raise Exit(studies.conclude(progress))
+    else:
+        results.write_reproduction(out)
 
 
 def submit(

@@ -1,9 +1,10 @@
 """What the commands say while a study is priced, computed or queued."""
 
+import logging
 import shlex
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -53,13 +54,14 @@ def choose_venue(workers: int | None, cluster: str | None, scheduler: str | None
     return Venue(workers, None if cluster is None else load_profile(cluster), scheduler, dashboard)
 
 
-def price(job: Job, out: Path, venue: Venue) -> None:
+def price(jobs: Mapping[Path, Job], out: Path, venue: Venue) -> None:
     store = Store(out)
-    progress = survey(store, store.preview(job), job)
-    print(
-        f"{job.cases:,} cases: {len(job.cells):,} cells × {len(job.classifiers)} classifiers × {job.trials:,} trials, "
-        f"with up to {len(job.estimators)} estimators each."
-    )
+    progress = Progress.total([survey(Store(own), Store(own).preview(job), job) for own, job in jobs.items()])
+    for own, job in jobs.items():
+        print(
+            f"{own}: {job.cases:,} cases, from {len(job.cells):,} cells × {len(job.classifiers)} classifiers × "
+            f"{job.trials:,} trials, with up to {len(job.estimators)} estimators each."
+        )
     if not progress.missing:
         print(f"All are stored in {out}.")
         return
@@ -76,10 +78,11 @@ def price(job: Job, out: Path, venue: Venue) -> None:
     print(f"Cost: about {duration(seconds)} on one core{shared}.")
 
 
-def compute(job: Job, out: Path, venue: Venue) -> Progress:
+def compute(jobs: Mapping[Path, Job], out: Path, venue: Venue) -> Progress:
     started = time.monotonic()
+    logging.disable(logging.ERROR)  # Dask logs each closed connection with a traceback; the notes say what matters
     with _watching(out, "What is stored stays, and the same command resumes.") as observer:
-        progress = complete(job, out, venue, observer)
+        progress = complete(jobs, out, venue, observer)
     print(
         f"{out}: {progress.done_cases:,} of {progress.cases:,} cases stored ({duration(time.monotonic() - started)})."
     )
@@ -93,9 +96,9 @@ def tell_failures(progress: Progress) -> None:
         print("`simcore replay` recomputes one case, for a debugger.")
 
 
-def conclude(progress: Progress, out: Path) -> int:
+def conclude(progress: Progress, out: Path | None = None) -> int:
     """The last lines of a run, and its exit status."""
-    if progress.done:
+    if progress.done and out is not None:
         print(f"See the results with: simcore summary {shlex.quote(str(out))}")
     tell_failures(progress)
     if progress.missing:

@@ -7,7 +7,15 @@ from simcore.errors import NotApplicableError
 from simcore.estimators.base import Estimate, NeedsPosteriors, Pass
 from simcore.estimators.case import Case, risks
 from simcore.estimators.counting import Holdout, LeaveOneOut
+from simcore.kernels.jit import Array
 from simcore.rules.interface import decide
+
+
+def reject_curve(risk: Array, wrong: Array, shares: Array) -> tuple[Array, Array, Array]:
+    """As the riskiest rows are rejected: the share rejected, and the error left, by the risks and by counting."""
+    _, level = np.unique(-risk, return_inverse=True)
+    rejected, by_risk, by_count = (np.cumsum([0, *np.bincount(level, shares * each)]) for each in (1, risk, wrong))
+    return rejected, by_risk[-1] - by_risk, by_count[-1] - by_count
 
 
 class RiskResubstitution(NeedsPosteriors):

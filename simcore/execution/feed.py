@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from simcore.study.plan import Shard
@@ -50,10 +51,10 @@ class Workers(ABC):
         return "waiting for workers"
 
 
-def feed(workers: Workers, store: Store, shards: Iterable[Shard], observer: Observer) -> None:
+def feed(workers: Workers, work: Iterable[tuple[Store, Shard]], observer: Observer) -> None:
     """Returns when each shard is stored or has had its attempts."""
-    pending, attempts = deque(shards), Counter[str]()
-    flying: dict[Any, Shard] = {}
+    pending, attempts = deque(work), Counter[Path]()
+    flying: dict[Any, tuple[Store, Shard]] = {}
     landed: queue.SimpleQueue[Any] = queue.SimpleQueue()
     room, next_tend, errors, noted = 0, 0.0, 0, set()
     next_note = time.monotonic() + FIRST_NOTE_SECONDS
@@ -67,18 +68,18 @@ def feed(workers: Workers, store: Store, shards: Iterable[Shard], observer: Obse
                 observer.note(workers.why_waiting())
                 next_note = now + NOTE_SECONDS
         while pending and len(flying) < room:
-            shard = pending.popleft()
-            flying[future := workers.submit(Task.of(store, shard))] = shard
+            future = workers.submit(Task.of(*pending[0]))
+            flying[future] = pending.popleft()
             future.add_done_callback(landed.put)
         with suppress(queue.Empty):
             future = landed.get(timeout=max(0.0, next_tend - time.monotonic()))
-            shard, error = flying.pop(future), _error_of(future)
+            (store, shard), error = flying.pop(future), _error_of(future)
             if error is None:
                 errors = 0
                 observer.finished(shard)
                 continue
             errors += 1
-            attempts[shard.name] += 1
+            attempts[store.path_of(shard)] += 1
             if type(error) not in noted:
                 noted.add(type(error))
                 observer.note(f"shard {shard.name} was not stored: {type(error).__name__}: {error}")
@@ -86,8 +87,8 @@ def feed(workers: Workers, store: Store, shards: Iterable[Shard], observer: Obse
                 raise StoppedError(
                     f"{errors} shards in a row were not stored; the last: {type(error).__name__}: {error}"
                 )
-            if attempts[shard.name] < ATTEMPTS:
-                pending.append(shard)
+            if attempts[store.path_of(shard)] < ATTEMPTS:
+                pending.append((store, shard))
 
 
 def _error_of(future: Any) -> BaseException | None:

@@ -1,8 +1,9 @@
 """Bringing a study to completion on Dask workers: local ones, a batch system's, or an existing cluster's."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from simcore.execution.feed import Observer, StoppedError, Workers, feed
@@ -48,21 +49,30 @@ def _open_workers(venue: Venue, store: Store, progress: Progress, observer: Obse
         yield workers
 
 
-def complete(job: Job, out: str | os.PathLike[str], venue: Venue, observer: Observer) -> Progress:
-    """Compute whatever the folder lacks of the job. Returns the state of the job's part, read from the files."""
-    store = Store(out)
-    plans, sound = store.adopt(job), {}  # type: ignore[var-annotated]
-    progress = survey(store, plans, job, sound)
-    for note in job.notes:
+def complete(jobs: Mapping[Path, Job], home: Path, venue: Venue, observer: Observer) -> Progress:
+    """Compute whatever each folder lacks of its job, on one set of workers, whose records and logs go in `home`.
+
+    Returns the state of the jobs' parts, read from the files.
+    """
+    stores = {Store(out): job for out, job in jobs.items()}
+    surveys = [partial(survey, store, store.adopt(job), job, {}) for store, job in stores.items()]
+    parts = [look() for look in surveys]
+    progress = Progress.total(parts)
+    for note in (note for job in jobs.values() for note in job.notes):
         observer.note(note)
     if progress.damaged:
         observer.note(f"computing {len(progress.damaged)} damaged file(s) again, such as {progress.damaged[0]}")
     if not progress.missing:
         return progress
     observer.started(progress)
+    Store(home).scratch.mkdir(exist_ok=True)
     try:
-        with _open_workers(venue, store, progress, observer) as workers:
-            feed(workers, store, progress.missing, observer)
+        with _open_workers(venue, Store(home), progress, observer) as workers:
+            feed(
+                workers,
+                ((store, shard) for store, part in zip(stores, parts, strict=True) for shard in part.missing),
+                observer,
+            )
     except StoppedError as error:
         observer.note(f"stopped: {error}")
-    return survey(store, plans, job, sound)
+    return Progress.total([look() for look in surveys])

@@ -54,7 +54,7 @@ def run_share(root: str, submission: int, task: int, cores: int) -> int:
     prepare_process()
     workers = Processes(cores)
     try:
-        feed(workers, store, missing, log)
+        feed(workers, ((store, shard) for shard in missing), log)
     except StoppedError as error:
         log.note(f"stopped: {error}")
     workers.pool.shutdown(cancel_futures=True)

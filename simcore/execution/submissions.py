@@ -86,7 +86,7 @@ def read_queue(submissions: list[Submission]) -> dict[str, list[Queued]]:
 
 def cancel(store: Store) -> int:
     """End the folder's jobs, and count them. A launcher stops when it finds its key gone."""
-    store.existing_plans()
+    store.studies()[0].existing_plans()
     submissions = read_submissions(store)
     for submission in submissions:
         submission.connection_path(store).unlink(missing_ok=True)

@@ -1,8 +1,10 @@
 """How far a study has come, read from its files."""
 
+import operator
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import reduce
 from pathlib import Path
 
 from simcore.study.job import Job
@@ -24,6 +26,10 @@ class Progress:
     missing: list[Shard] = field(default_factory=list)
     damaged: list[Path] = field(default_factory=list)
 
+    @classmethod
+    def total(cls, parts: Sequence["Progress"]) -> "Progress":
+        return cls(*(reduce(operator.add, (getattr(part, own.name) for part in parts)) for own in fields(cls)))
+
     @property
     def done_cases(self) -> int:
         return self.cases - self.missing_cases
@@ -38,10 +44,14 @@ class Progress:
         return 3 if self.missing else 1 if self.failed_cases else 0
 
 
-def recent_speed(store: Store, progress: Progress) -> float | None:
+def recent_speed(parts: Mapping[Store, Progress]) -> float | None:
     """Cost-model seconds stored per second lately, from the files' times. None if nothing is being stored."""
     now = time.time()
-    ages = sorted((now - store.path_of(shard).stat().st_mtime, shard.seconds) for shard in progress.done)
+    ages = sorted(
+        (now - store.path_of(shard).stat().st_mtime, shard.seconds)
+        for store, part in parts.items()
+        for shard in part.done
+    )
     recent = [each for each in ages if each[0] < RECENT_SECONDS]
     if len(recent) < 3 or recent[0][0] > max(RECENT_SECONDS / 10, 5 * recent[0][1]):
         return None

@@ -92,12 +92,17 @@ class Store:
         paths = self.plan_path(0).parent.glob("[0-9]*.json")
         return sorted(map(_read_plan, paths), key=lambda plan: plan.number)
 
+    def studies(self) -> list["Store"]:
+        """This study; or those inside, as `simcore reproduce` leaves them."""
+        inner = [Store(path.parent.parent) for path in sorted(self.root.glob("*/plans/0001.json"))]
+        return [self] if self.plans() else inner or [self]
+
     def existing_plans(self) -> list[Plan]:
         if plans := self.plans():
             return plans
         if not self.root.exists():
             raise InputError(f"there is no folder {self.root}")
-        inner = sorted(str(path.parent.parent) for path in self.root.glob("*/plans/0001.json"))
+        inner = [study.root.name for study in self.studies() if study is not self]
         advice = (
             f"it holds the studies {', '.join(inner)}; name one" if inner else "`simcore run JOB --out DIR` makes one"
         )

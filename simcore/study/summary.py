@@ -34,7 +34,7 @@ class Results:
         for shard in self.progress.done:
             cells.setdefault(shard.cell.key, []).append(shard)
         paths, rows = list[Path](), 0
-        for _, shards in sorted(cells.items()):
+        for _, shards in sorted(cells.items(), key=lambda item: (item[0][2:], item[0])):
             size = sum(len(shard.trials) * sum(len(own) for _, own in shard.pairing) for shard in shards)
             if paths and rows + size > BATCH_ROWS:
                 yield paths
@@ -73,7 +73,9 @@ class Results:
             return pl.concat_str(kind, f"{kind}_sweep", separator="/").cast(pl.Enum(["/".join(key) for key in keys]))
 
         table = table.with_columns(pl.col(pl.Categorical).cast(pl.String))
-        return table.sort(order("problem"), "dim", "n_per_class", order("classifier"), order("estimator"))
+        return table.sort(
+            order("problem"), "dim", "n_per_class", order("classifier"), order("estimator"), maintain_order=True
+        )
 
 
 def statistics(rows: pl.DataFrame, keys: list[str], constants: list[str]) -> pl.DataFrame:
@@ -142,7 +144,7 @@ def statistics(rows: pl.DataFrame, keys: list[str], constants: list[str]) -> pl.
             **{name: col(name) for name in ("bayes_error", "reject_rate", "failed", "fits", "regularised_fits")},
         )
         .with_columns(pl.when(col(pl.Float64).is_finite()).then(col(pl.Float64)))
-        .collect()
+        .collect(engine="in-memory")  # which sums in a fixed order
     )
 
 

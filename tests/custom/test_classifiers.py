@@ -31,9 +31,11 @@ GROUPS = np.arange(60) // 3
 def test_leaving_out_is_scikit_learns_own():
     model = make_pipeline(StandardScaler(), LogisticRegression(class_weight={"rock": 3}))
     found = simcore.estimate_error(model, X, Y, ["leave_one_out", "risk_leave_one_out"], groups=GROUPS)
-    predict = lambda method: cross_val_predict(model, X, Y, groups=GROUPS, cv=LeaveOneGroupOut(), method=method)  # noqa: E731
-    assert found["leave_one_out"] == pytest.approx(np.mean(predict("predict") != Y))
-    assert found["risk_leave_one_out"] == pytest.approx(np.mean(1 - predict("predict_proba").max(axis=1)))
+    splits = {"groups": GROUPS, "cv": LeaveOneGroupOut()}
+    assert found["leave_one_out"] == pytest.approx(np.mean(cross_val_predict(model, X, Y, **splits) != Y))
+    model[1].class_weight = {1: 3}  # for probabilities, scikit-learn numbers the classes
+    posteriors = cross_val_predict(model, X, Y, method="predict_proba", **splits)
+    assert found["risk_leave_one_out"] == pytest.approx(np.mean(1 - posteriors.max(axis=1)))
 
 
 def test_the_same_rule_gives_the_same_numbers_either_way():

@@ -1,0 +1,188 @@
+"""The findings about classifiers: tuned rules, outliers, kernels and metrics, and the design set's bias."""
+
+import numpy as np
+
+from simcore import theory
+from simcore.kernels.jit import Array
+from simcore.report import plots
+from simcore.report.page import Figure, table_of
+from simcore.report.paper.estimating import ratios
+from simcore.report.paper.evidence import Claim, Evidence, Finding, curve, shown, spread
+from simcore.report.plots import COLOURS, Panel, Series
+
+PARAMETRIC, NONPARAMETRIC = ("linear", "quadratic"), ("parzen", "knn_volume", "knn_vote")
+PUBLISHED_OUTLIER_BIAS = {0.03: (0.107, 0.003), 0.25: (0.194, 0.036), 0.5: (0.206, 0.084)}
+SIZE = "classifier_size"
+
+
+def _errors(cell: Evidence, classifiers: tuple[str, ...]) -> Array:
+    return np.array([cell.trials(classifier=name).true_mean for name in classifiers])
+
+
+def tuned_rules(table3: Evidence) -> Finding:
+    gaps, hopeless, rows = [], [], []
+    for cell in table3.by("problem", "n_per_class"):
+        fixed, tuned, bayes = _errors(cell, PARAMETRIC), _errors(cell, NONPARAMETRIC), cell.one("bayes_error")
+        if cell.one("problem") == "nn":
+            hopeless.append(fixed[0] - 3 * bayes)
+        else:
+            gaps.append(tuned.min(axis=0) - fixed.min(axis=0))
+        rows.append((cell.one("problem"), f"{ratios(cell)[0]:g}", f"{bayes:.3f}", *map(shown, [*fixed, *tuned])))
+    claims = [
+        Claim(
+            "A tuned rule matches the best parametric one",
+            "on II and I4I the best of them errs at most 0.02 more",
+            [0.02 - gap for gap in gaps],
+        ),
+        Claim("A linear rule never works on NN", "it errs over three times the Bayes error", hopeless),
+    ]
+    table = table_of(
+        "Table 3: true errors with 8 features", ("Problem", "m", "Bayes", *PARAMETRIC, *NONPARAMETRIC), rows
+    )
+    measured = f"The best tuned rule less the best parametric one: {shown(np.min(gaps, axis=0), '+.3f')} to {shown(np.max(gaps, axis=0), '+.3f')}"
+    return Finding(
+        "A tuned nonparametric rule matches the best parametric one",
+        "It matches on II and I4I, at m = 3, 5 and 10",
+        measured,
+        claims,
+        [table],
+    )
+
+
+def outliers(table4: Evidence) -> Finding:
+    margins, rows, means = [], [], []
+    for own in table4.by("n_per_class"):
+        clean, *spoilt = own.by("problem_outliers")
+        for cell in spoilt:
+            fixed, tuned = (_errors(cell, kind) - _errors(clean, kind) for kind in (PARAMETRIC, NONPARAMETRIC))
+            margins += list(fixed - 2 * tuned.mean(axis=0))
+            means.append((fixed[:, 0].mean(), tuned[:, 0].mean()))
+            published = "{:.3f} / {:.3f}".format(*PUBLISHED_OUTLIER_BIAS[share := cell.one("problem_outliers")])
+            rows.append((f"{ratios(cell)[0]:g}", f"{share:.0%}", published, *map(shown, [*fixed, *tuned])))
+    claims = [
+        Claim(
+            "Parametric rules suffer far more",
+            "each one's error rises at least twice the mean rise of the tuned rules",
+            margins,
+        )
+    ]
+    header = ("m", "Outliers", "Published: parametric / other", *PARAMETRIC, *NONPARAMETRIC)
+    table = table_of(
+        "Table 4: the rise in true error on II at 0.25 with 4 features. The paper's way of drawing outliers is unknown",
+        header,
+        rows,
+    )
+    published, measured = (
+        " against ".join(", ".join(f"{value:.3f}" for value in kind) for kind in zip(*pairs, strict=True))
+        for pairs in (PUBLISHED_OUTLIER_BIAS.values(), means[-3:])
+    )
+    return Finding(
+        "Outliers hurt parametric rules far more",
+        f"At 3, 25 and 50%: {published}",
+        f"At m = 25: {measured}",
+        claims,
+        [table],
+    )
+
+
+def _along_sizes(own: Evidence, estimator: str) -> Array:
+    return np.array([cell.trials(estimator).mean for cell in own.by(SIZE)])
+
+
+def _bounds_panel(study: Evidence) -> Panel:
+    series = [
+        curve(f"{own.one('classifier')}, {letter}", own.values(SIZE), _along_sizes(own, name), colour, line)
+        for own, colour in zip(study.by("classifier"), COLOURS, strict=False)
+        for name, letter, line in (("leave_one_out", "L", "-"), ("resubstitution", "R", "--"))
+    ]
+    return Panel("", series, study.one("bayes_error"))
+
+
+def kernels(shapes: Evidence, figure1: Evidence) -> Finding:
+    gaussian, *flatter = shapes.by("classifier")
+    raised, moved = (
+        np.concatenate([_along_sizes(own, name) - _along_sizes(gaussian, name) for own in flatter])
+        for name in ("resubstitution", "leave_one_out")
+    )
+    plain, adaptive = (_along_sizes(own, "leave_one_out") for own in figure1.by("classifier"))
+    wide = np.array(figure1.values(SIZE)) >= 2
+    claims = [
+        Claim("A more uniform kernel tightens R", "R is above the Gaussian's at the same size", list(raised)),
+        Claim("It hardly moves L", "L is within 0.01 of the Gaussian's at the same size", list(0.01 - abs(moved))),
+        Claim(
+            "The adaptive metric keeps the error flat",
+            "at sizes from 2, L is within 0.01 of its least",
+            list(0.01 - adaptive[wide] + adaptive.min(axis=0)),
+        ),
+    ]
+    figures = [
+        Figure(
+            name,
+            f"{caption}, with 8 features and 100 rows per class. The grey line is the Bayes error",
+            plots.grid([[_bounds_panel(study)]], "kernel size", ["error"]),
+        )
+        for name, caption, study in (
+            ("kernel_shape", "Kernel shapes on II", shapes),
+            ("figure1", "Figure 1: metrics on I-Λ", figure1),
+        )
+    ]
+    measured = f"Flatter kernels move R by {shown(raised.mean(axis=0), '+.3f')} and L by {shown(moved.mean(axis=0), '+.3f')}. At size 3, L is {shown(plain[-1])} with class and {shown(adaptive[-1])} with adaptive"
+    return Finding(
+        "Kernel shape moves R; the adaptive metric keeps L flat",
+        "Figure 1: the error climbs with size under class, and not under adaptive",
+        measured,
+        claims,
+        list(figures),
+    )
+
+
+def design_bias(study: Evidence) -> Finding:
+    bayes, formulas = study.one("bayes_error"), {"linear": theory.linear_bias, "quadratic": theory.quadratic_bias}
+    near, powers, design_shares, panels = [], [], [], ([], [])  # type: ignore[var-annotated]
+    for name, own in zip(formulas, study.by("classifier"), strict=True):
+        series, lowest = ([], []), {}  # type: ignore[var-annotated]
+        for cells, colour in zip(own.by("dim"), COLOURS, strict=False):
+            dim, sizes, m = cells.one("dim"), np.array(cells.values("n_per_class")), ratios(cells)
+            trials = [cell.trials() for cell in cells.by("n_per_class")]
+            biases, expected = [each.true_mean - bayes for each in trials], formulas[name](dim, sizes, bayes)
+            near += [0.25 - abs(bias / value - 1) for bias, value in zip(biases[2:], expected[2:], strict=True)]
+            lowest[dim] = np.maximum(biases[-1], 1e-9) * sizes[-1]
+            # Hold-out at twice the size designs on this size, and adds a test set of it.
+            design_shares += [
+                spread(a.truth) ** 2 / np.maximum(b.sd**2, 1e-12) for a, b in zip(trials, trials[1:], strict=False)
+            ]
+            counted = theory.error_count_variance(np.array([[each.mean[0]] * 2 for each in trials]), sizes[:, None] / 2)
+            simulated = (biases, [each.sd for each in trials])
+            for drawn, points, line in zip(series, simulated, (expected, np.sqrt(counted)), strict=True):
+                drawn += [
+                    curve(f"{dim} features", m, points, colour, ""),
+                    Series("", m, line, colour=colour, marked=False),
+                ]
+        powers.append(np.log(lowest[32] / lowest[8]) / np.log(4))
+        for row, drawn, title in zip(panels, series, (name, ""), strict=True):
+            row.append(Panel(title, drawn))
+    claims = [
+        Claim("Formulas (2) to (5) give the bias", "within a quarter, at m ≥ 20", near),
+        Claim(
+            "It grows as d/N and d²/N",
+            "from d = 8 to 32 at m = 40, the power of d is within 0.3 of 1 and of 2",
+            [0.3 - abs(powers[0] - 1), 0.3 - abs(powers[1] - 2)],
+        ),
+        Claim(
+            "Variance comes mainly from the test set",
+            "the design set gives under half of hold-out's variance",
+            [0.5 - share for share in design_shares],
+        ),
+    ]
+    caption = "Simulation (points) and theory (lines) on II: the bias by (2) to (5), and the s.d. of a count by (1)"
+    svg = plots.grid(
+        panels, "rows per class and feature, m", ["true − Bayes error", "s.d. of hold-out"], log_x=True, from_zero=True
+    )
+    measured = f"Powers of d: {shown(powers[0], '.2f')} and {shown(powers[1], '.2f')}. Median share of the variance from the design set: {shown(np.median(design_shares, axis=0), '.2f')}"
+    return Finding(
+        "Bias comes from the design set, variance from the test set",
+        "Bias as d/N for linear, d²/N for quadratic",
+        measured,
+        claims,
+        [Figure("design_bias", caption, svg)],
+    )
