@@ -22,4 +22,5 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
     if not names:
         return f"unknown {kind} {name!r}; there are none to choose from"
     nearest = get_close_matches(str(name).lower(), names, n=1, cutoff=0.0)[0]
-    return f"unknown {kind} {name!r}; did you mean {nearest!r}? Valid: {', '.join(names)}"
+    listed = ", ".join(repr(each)[1:-1] for each in names[:40]) + ", …" * (len(names) > 40)
+    return f"unknown {kind} {name!r}; did you mean {nearest!r}? Valid: {listed}"

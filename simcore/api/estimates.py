@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from simcore.api.classifiers import RuleClassifier
-from simcore.custom.classifiers import Refitting, as_classifier
+from simcore.custom.classifiers import Refitting, as_classifier, framed
 from simcore.errors import InputError
 from simcore.estimators.base import Estimator
 from simcore.estimators.case import Case
@@ -36,10 +36,6 @@ def _rows_of(labelled: Any, unlabelled: Any, numbers: Array) -> Any:
     return _safe_indexing(labelled, rows) if rows[0] >= 0 else _safe_indexing(unlabelled, ~rows)
 
 
-def _framed(kind: Any, columns: Any, features: Array) -> Any:
-    return kind(dict(zip(columns, features.T, strict=True)))
-
-
 def _count(rows: Any) -> int:
     return rows.shape[0] if hasattr(rows, "shape") else len(rows)
 
@@ -59,7 +55,7 @@ def _foreign_inputs(X: Any, unlabelled: Any) -> tuple[Array, Array | None, dict[
     except InputError:
         numeric = False
     if numeric:
-        return *_features(X, unlabelled), {"present": partial(_framed, type(X), X.columns)} if hasattr(
+        return *_features(X, unlabelled), {"present": partial(framed, type(X), X.columns)} if hasattr(
             X, "columns"
         ) else {}
     extra = None if unlabelled is None else -1.0 - np.arange(_count(unlabelled))[:, None]

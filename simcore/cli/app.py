@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import simcore
-from simcore.cli import catalogue, inspecting, results, running
+from simcore.cli import catalogue, estimating, inspecting, results, running
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -27,6 +27,7 @@ def _program(
 
 
 for command in (
+    estimating.estimate,
     running.run,
     running.submit,
     inspecting.status,

@@ -22,9 +22,14 @@ def number(value: float | None, form: str = ".4f") -> str:
     return "–" if value is None else format(value, form)
 
 
+def printable(text: str) -> str:
+    """A user's text must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
     """The first columns are text, and the rest numbers. Nothing is ever cut short."""
-    lines = [header, *rows]
+    lines = [list(map(printable, line)) for line in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = enumerate(zip(line, widths, strict=True))

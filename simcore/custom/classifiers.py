@@ -4,10 +4,11 @@ import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 from sklearn.base import clone, is_regressor
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
@@ -15,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from simcore.custom.cloning import fresh_clone
 from simcore.errors import InputError
 from simcore.kernels.jit import Array
+from simcore.memo import cached
 from simcore.rules.interface import Fits, Rule
 from simcore.rules.sample import Designs, Sample
 from simcore.rules.threads import thread_count
@@ -28,6 +30,10 @@ PARALLEL_SECONDS = 4.0  # less work is not worth starting processes
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def framed(kind: Any, columns: Any, features: Array) -> Any:
+    return kind(dict(zip(columns, features.T, strict=True)))
 
 
 def as_classifier(found: Any, options: dict[str, Any]) -> Any:
@@ -69,6 +75,14 @@ class Refitting(Rule):
     def seeded(self, streams: Streams) -> "Refitting":
         return replace(self, streams=streams)
 
+    def for_table(self, feature_names: list[str], classes: list[str]) -> "Refitting":
+        """With the table's own classes, and its column names if some step picks columns."""
+        picks = any(name.endswith("transformers") for name in self.prototype.get_params())
+        present = partial(framed, pl.DataFrame, feature_names) if picks else self.present
+        numbers = pl.Series(classes).cast(pl.Int64, strict=False)
+        whole = numbers.drop_nulls().n_unique() == len(classes)
+        return replace(self, classes=numbers.to_numpy() if whole else np.array(classes), present=present)
+
     def fit(self, designs: Designs) -> Fits:
         return Refits(self, designs)
 
@@ -92,7 +106,7 @@ class Refitting(Rule):
         scores, given = np.zeros((len(classes), len(features))), self.present(features)
         with _thread_pools().limit(limits=1), np.errstate(divide="ignore"):
             if with_posteriors:
-                scores[np.searchsorted(classes, model.classes_)] = model.predict_proba(given).T
+                scores[(classes[:, None] == model.classes_).argmax(axis=0)] = model.predict_proba(given).T
                 scores = np.log(np.maximum(scores, 1e-300))
             chosen = np.ravel(model.predict(given)) == classes[:, None]
         if not chosen.any(axis=0).all():
@@ -110,7 +124,7 @@ class Refits(Fits):
     def __init__(self, rule: Refitting, designs: Designs) -> None:
         self.rule, self.designs = rule, designs
 
-    @cached_property
+    @cached
     def _first(self) -> Any:
         return self.rule.fitted(self.designs.sample, self.designs.weights[0])
 

@@ -1,7 +1,6 @@
 """One classifier on one sample, with the passes that several estimators share."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from simcore.errors import InputError
 from simcore.estimators.resamples import Resamples
 from simcore.kernels.jit import Array
+from simcore.memo import Memo, cached
 from simcore.rules.builtin import BuiltinFits
 from simcore.rules.interface import Fits, Rule, count_errors
-from simcore.rules.sample import Designs, Memo, Sample, listed_rows
+from simcore.rules.sample import Designs, Sample, listed_rows
 
 
 class Tally:
@@ -52,7 +52,7 @@ class Case(Memo):
     def __init__(self, rule: Rule, resamples: Resamples) -> None:
         self.rule, self.resamples, self.sample = rule.seeded(resamples.streams), resamples, resamples.sample
 
-    @cached_property
+    @cached
     def full(self) -> Fits:
         """The fit to the whole sample."""
         return self.rule.fit(self.resamples.whole)
@@ -69,11 +69,11 @@ class Case(Memo):
     def tally(self) -> Tally:
         return Tally(self.sample, self.rule.rejects_ties)
 
-    @cached_property
+    @cached
     def own_scores(self) -> Array:
         return self.full.scores(self.sample.features[None])
 
-    @cached_property
+    @cached
     def resubstitution(self) -> Tally:
         tally = self.tally()
         tally.add(np.arange(self.sample.size), self.own_scores[:, 0])

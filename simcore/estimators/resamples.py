@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 import numpy as np
 
 from simcore.errors import InputError
 from simcore.kernels.jit import Array
-from simcore.rules.sample import Designs, Memo, Sample
+from simcore.memo import Memo, cached
+from simcore.rules.sample import Designs, Sample
 from simcore.streams import Streams
+
+MANY_GROUPS = 50
 
 
 class Resamples(Memo):
@@ -23,7 +25,7 @@ class Resamples(Memo):
     def fewest_groups(self) -> int:
         return int(self.whole.groups_per_class.min())
 
-    @cached_property
+    @cached
     def strata(self) -> list[Array]:
         """The groups, by their commonest class; all together where that would leave one alone."""
         sample = self.sample
@@ -54,10 +56,13 @@ class Resamples(Memo):
 
         return self.remember(("halves", fraction), split)
 
-    def fold_designs(self, folds: int, repeats: int) -> Array:
-        """[repeat × fold, group]: whether the group is in that fold's design set."""
+    def fold_designs(self, folds: int, repeats: int, capped: bool = True) -> Array:
+        """[repeat × fold, group]: whether the group is in that fold's design set.
+
+        Capped, there are no more folds than the smallest class has groups.
+        """
         rng, strata = self.streams.generator("kfold"), self.strata
-        used = min(folds, self.fewest_groups, max(map(len, strata)))
+        used = min(folds, self.fewest_groups if capped else folds, max(map(len, strata)))
         dealt = np.empty((repeats, 1, self.sample.n_groups), np.int64)
         for deal in dealt:
             for stratum in strata:
@@ -82,6 +87,22 @@ class Resamples(Memo):
         groups, step = np.arange(self.sample.n_groups), self.sample.batch_size
         for first in range(0, len(groups), step):
             yield from self.batches(groups != groups[first : first + step, None])
+
+    def thinned(self, share: float, draw: int = 0, among: Array | None = None) -> Array:
+        """The rows of a share of each class, from the groups marked in `among`. A few large groups are each thinned."""
+        sample, rng = self.sample, self.streams.generator(f"thinned {draw}")
+        held = np.ones(sample.size, bool) if among is None else among[sample.groups]
+        ranks = rng.permutation(sample.size)
+        if sample.n_groups * share >= MANY_GROUPS:
+            ranks = rng.permutation(sample.n_groups)[sample.groups] * sample.size + ranks
+        chosen = []
+        for label in range(sample.n_classes):
+            rows = np.flatnonzero(held & (sample.labels == label))
+            rows = rows[np.argsort(ranks[rows])]
+            # However small the share, a class keeps two groups if it has them.
+            firsts = np.sort(np.unique(sample.groups[rows], return_index=True)[1])[:2]
+            chosen.append(np.union1d(rows[: round(share * len(rows))], rows[firsts]))
+        return np.concatenate(chosen)
 
     def subsamples(self, fraction: float, least: int, draws: int) -> list[Designs]:
         """Draws without replacement of a share of each class."""

@@ -73,11 +73,13 @@ def allocator(function: Callable[P, R]) -> Callable[P, R]:
     return _njit(**_OPTIONS, no_cpython_wrapper=True)(function)
 
 
-def load_kernels() -> None:
+def load_kernels(before_compiling: Callable[[], None] = lambda: None) -> None:
     """Load every kernel from the cache, or compile them all into it."""
     with _loading:
         if not _loaded.is_set():
             with cache_folder(CACHE_NAME) as folder:
+                if folder is None or folder.name != CACHE_NAME:
+                    before_compiling()
                 _compile(folder)
             _loaded.set()
 

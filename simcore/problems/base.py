@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from simcore.kernels.jit import Array
+from simcore.memo import cached
 from simcore.options import Options
 from simcore.problems.population import Population
 from simcore.rules.interface import Fits, count_errors, decide
@@ -158,11 +159,11 @@ class SyntheticTrial(Trial):
         rng = self.streams.generator("unlabelled")
         return self._draw(rng, rng.multinomial(count, self.population.priors))
 
-    @cached_property
+    @cached
     def _test(self) -> Array:
         return self._draw(self.streams.generator("test"), self.test_counts)
 
-    @cached_property
+    @cached
     def _posteriors(self) -> tuple[Array, Array]:
         posteriors = self.population.posteriors(self._test)
         return posteriors, posteriors.max(axis=0)

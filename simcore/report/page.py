@@ -68,7 +68,10 @@ def table_of(caption: str, header: Sequence[str], rows: Sequence[Sequence[str]],
 
 
 def with_error(value: float, se: float, form: str = ".3f") -> str:
-    return f"{value:{form}} ± {se:{form.lstrip('+')}}".replace("nan", "?").replace("-", "−")
+    """An error that is not zero never shows as zero."""
+    least = 10.0 ** -int(form[-2]) if se > 1e-12 else 0.0
+    text = f"{value:{form.replace('.', 'z.')}}\u00a0±\u00a0{max(se, least):{form.lstrip('+')}}"
+    return text.replace("nan", "?").replace("-", "−")
 
 
 @dataclass

@@ -70,7 +70,7 @@ def _draw(axes: Any, panel: Panel, handles: dict[str, Any]) -> None:
 
 def _scale(axis: Any, logarithmic: bool, values: set[float]) -> None:
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(StrMethodFormatter("{x:.6g}"))
+    axis.set_major_formatter(StrMethodFormatter("{x:.0e}" if logarithmic and not values else "{x:,.7g}"))
     if 0 < len(values) <= MOST_TICKS:
         axis.set_ticks(sorted(values))
     elif not logarithmic:
@@ -94,7 +94,8 @@ def grid(
         n_columns, titled_rows = len(rows[0]), any(panel.title for row in rows[1:] for panel in row)
         width = WIDTH if n_columns > 1 else 0.7 * WIDTH
         per_row = max(1, min(len(labels), int(width / (0.7 + 0.07 * max(map(len, labels), default=0)))))
-        top = 0.4 + LEGEND_ROW * -(-len(labels) // per_row)
+        legend_rows = -(-len(labels) // per_row)
+        top, per_row = 0.4 + LEGEND_ROW * legend_rows, -(-len(labels) // max(legend_rows, 1))
         height = top + BOTTOM + (2.7 if len(rows) == 1 else 1.75 + 0.25 * titled_rows) * len(rows)
         figure, handles = Figure((width, height)), dict[str, Any]()
         margins = {"left": LEFT / width, "right": 0.975, "bottom": BOTTOM / height, "top": 1 - top / height}

@@ -16,7 +16,7 @@ from simcore.study.summary import Results, titled
 # An estimator's place in its family fixes its colour.
 FAMILIES = {
     "Error counting": ["resubstitution", "holdout", "holdout_mean", "leave_one_out", "kfold"],
-    "Bootstrap and bolstering": ["bootstrap", "bootstrap_oob", "bootstrap_632", "bootstrap_632_plus", "bolstered"],
+    "Bootstrap and bolstering": ["bootstrap", "bootstrap_oob", "bootstrap_632_plus", "bootstrap_632", "bolstered"],
     "Risk averaging": ["risk_resubstitution", "risk_holdout", "risk_unlabelled", "risk_leave_one_out"],
     "Bayes error": [
         "reject_lower",
@@ -68,7 +68,7 @@ def _axis(results: Results, summary: pl.DataFrame) -> tuple[str, pl.DataFrame]:
 
 def _figures(results: Results, summary: pl.DataFrame) -> Iterator[Figure]:
     x, summary = _axis(results, summary)
-    marks = pl.when(~pl.col("retuned")).then(pl.lit(" *"))
+    marks = pl.when(~pl.col("retuned")).then(pl.lit("*"))
     estimator = pl.concat_str(titled("estimator"), marks, ignore_nulls=True)
     summary = summary.drop_nulls("rms").with_columns(titled("problem"), titled("classifier"), estimator)
     families = _styles(summary)

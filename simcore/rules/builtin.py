@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from pydantic import Field
 from simcore.errors import InputError
 from simcore.kernels import decisions
 from simcore.kernels.jit import Array
+from simcore.memo import cached
 from simcore.rules.interface import Fits, Hyperplane, Rule
 from simcore.rules.offsets import with_offsets
 from simcore.rules.sample import Designs
@@ -128,7 +128,7 @@ class BuiltinFits(Fits):
             return parts[0]
         return np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate([part[1] for part in self._parts]))]
 
-    @cached_property
+    @cached
     def _left_out(self) -> list[tuple[Array, int]]:
         results = []
         for metric, fits, designs in self._parts:
@@ -145,7 +145,7 @@ class BuiltinFits(Fits):
             return self._parent.temperatures()[:1].repeat(len(self.designs))
         return self._temperatures
 
-    @cached_property
+    @cached
     def _temperatures(self) -> Array:
         temperatures = np.ones(len(self.designs))
         if self.rule.tempered and self.rule.tunes_value and self.curves:

@@ -5,12 +5,11 @@ With z the whitened u, ν the divisor and h = κ |z|² / ν, a squared distance 
 (ν − w) / ν × (|Δ|² + κ / ν × (z · Δ)² / (1 − h)).
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from simcore.kernels.jit import Array
 from simcore.kernels.whitening import SINGULAR
+from simcore.memo import cached
 from simcore.rules.geometry import Geometry
 from simcore.rules.sample import Designs
 
@@ -61,7 +60,7 @@ class Downdate:
         key = ("downdate", geometry.kind, geometry.shrinkage)
         return designs.remember(key, lambda: cls(designs, geometry))
 
-    @cached_property
+    @cached
     def residuals(self) -> Array:
         """Each member's z, under a metric that all classes share."""
         return self.geometry.whiten(self.points - self.geometry.means[self.fits, self.members.labels], None)

@@ -1,6 +1,5 @@
 """Metrics: the covariance behind each, and the coordinates in which it is Euclidean."""
 
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from simcore.kernels import whitening
 from simcore.kernels.jit import Array
 from simcore.kernels.vector import LANES
+from simcore.memo import cached
 from simcore.rules.sample import Designs
 from simcore.rules.threads import over_spans
 
@@ -88,6 +88,6 @@ class Geometry:
         )
         return lengths
 
-    @cached_property
+    @cached
     def between_means(self) -> Array:
         return self.to_means(self.means)

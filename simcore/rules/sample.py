@@ -1,29 +1,14 @@
 """A labelled sample, and the weightings of its rows that rules are fitted to."""
 
-from collections.abc import Callable, Hashable
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from simcore.kernels import moments
 from simcore.kernels.jit import Array
+from simcore.memo import Memo, cached
 
-T = TypeVar("T")
 BATCH_NUMBERS = 2**22  # bounds the working arrays of a batch of fits
-
-
-class Memo:
-    """Results that several estimators or classifiers ask for, computed once."""
-
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
-        known: dict[Hashable, Any] = self.__dict__.setdefault("_known", {})
-        if key not in known:
-            known[key] = compute()
-        return known[key]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_known"}
 
 
 class Sample:
@@ -61,11 +46,18 @@ class Sample:
         self.origin = probe[len(probe) // 2]
         self.points = self.features - self.origin
 
+    def part(self, rows: Array) -> "Sample":
+        """Some rows, of every class, as a sample of their own. Votes weigh what they do in the whole."""
+        rows = rows[np.argsort(self.order[rows])]
+        part = Sample(self.features[rows], self.labels[rows], self.priors, self.groups[rows])
+        part.shares = self.shares
+        return part
+
     @property
     def grouped(self) -> bool:
         return self.n_groups < self.size
 
-    @cached_property
+    @cached
     def row_shares(self) -> Array:
         """What each row counts for in an error rate."""
         return (self.priors / self.counts)[self.labels]
@@ -127,7 +119,7 @@ class Designs(Memo):
         """The designs with these ascending numbers."""
         return self if len(fits) == len(self) else Designs(self.sample, self.weights[fits])
 
-    @cached_property
+    @cached
     def shares(self) -> Array:
         return self.sample.shares_under(self.weights)
 
@@ -140,7 +132,7 @@ class Designs(Memo):
 
         return self.remember(("moments", full), compute)
 
-    @cached_property
+    @cached
     def _variation(self) -> tuple[Array, Array]:
         varies = np.zeros((len(self), self.sample.dim), bool)
         decisive = np.zeros((len(self), self.sample.n_groups), bool)
@@ -159,13 +151,13 @@ class Designs(Memo):
         cells = (sample.labels * len(self) + np.arange(len(self))[:, None]) * sample.n_groups + sample.groups
         return np.bincount(cells.ravel(), values.ravel(), int(np.prod(shape))).reshape(shape)
 
-    @cached_property
+    @cached
     def groups_per_class(self) -> Array:
         if self.sample.grouped:
             return (self._group_totals(self.weights) > 0).sum(axis=2).T
         return self.sample.class_totals(np.sign(self.weights))
 
-    @cached_property
+    @cached
     def members(self) -> Members:
         sample, fits = self.sample, np.arange(len(self))[:, None]
         rows, real = listed_rows(self.weights > 0)

@@ -41,7 +41,7 @@ def limit_threads(count: int) -> Iterator[None]:
 def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map over all usable threads. The calls themselves stay on one thread each."""
     items = list(items)
-    if len(items) == 1 or thread_count() == 1:
+    if len(items) <= 1 or thread_count() == 1:
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(thread_count(), initializer=_limit.set, initargs=(1,))
     try:

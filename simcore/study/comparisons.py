@@ -27,7 +27,7 @@ SCHEMA = {
 
 def _squared_misses(results: Results) -> Iterator[pl.DataFrame]:
     """All the problems of one dimension and sample size at a time."""
-    marked = pl.concat_str(titled("estimator"), pl.when(~pl.col("retuned")).then(pl.lit(" *")), ignore_nulls=True)
+    marked = pl.concat_str(titled("estimator"), pl.when(~pl.col("retuned")).then(pl.lit("*")), ignore_nulls=True)
     names = (each.cast(pl.Categorical) for each in (titled("problem"), titled("classifier"), marked))
     columns = ["dim", "n_per_class", "trial", "target", *names, pl.col("miss") ** 2]
     parts = (

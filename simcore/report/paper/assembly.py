@@ -38,7 +38,7 @@ def _tuning_once(study: Evidence) -> tuple[Table, Figure]:
                     own.one("classifier"),
                     name,
                     shown(flattery),
-                    *(shown(each, "+.3f") for each in biases),
+                    *map(shown, biases),
                     *map(shown, errors),
                 )
             )

@@ -73,13 +73,13 @@ def outliers(table4: Evidence) -> Finding:
         rows,
     )
     published, measured = (
-        " against ".join(", ".join(f"{value:.3f}" for value in kind) for kind in zip(*pairs, strict=True))
+        " against ".join(", ".join(f"{value:z.3f}" for value in kind) for kind in zip(*pairs, strict=True))
         for pairs in (PUBLISHED_OUTLIER_BIAS.values(), means[-3:])
     )
     return Finding(
         "Outliers hurt parametric rules far more",
-        f"At 3, 25 and 50%: {published}",
-        f"At m = 25: {measured}",
+        f"With 3, 25 and 50% outliers, parametric against other rules: {published}",
+        f"At m = 25, the errors of parametric against tuned rules rise by {measured}",
         claims,
         [table],
     )

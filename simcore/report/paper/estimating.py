@@ -10,6 +10,7 @@ from simcore.report.study import colour_of
 
 PER_FEATURE = "rows per class and feature, m"
 BOUNDS = ("resubstitution", "holdout", "holdout_mean")
+REJECTS = ("reject_lower", "reject_mean", "reject_upper")
 COUNTS = ("resubstitution", "holdout", "leave_one_out")
 
 
@@ -120,7 +121,7 @@ def error_reject(figure5: Evidence) -> Finding:
         Claim("Their mean is good", "it is within 0.02 of the Bayes error", [0.02 - abs(bias) for bias in biases]),
     ]
     panels = [
-        Panel(f"{own.one('dim')} features", [over_sizes(own, name, "mean") for name in own.values("estimator")], bayes)
+        Panel(f"{own.one('dim')} features", [over_sizes(own, name, "mean") for name in REJECTS], bayes)
         for own in figure5.by("dim")
     ]
     caption = "Figure 5: estimates of the Bayes error (the grey line) on NN"

@@ -19,7 +19,7 @@ from simcore.study.comparisons import FEWEST_TRIALS, Z
 from simcore.study.summary import Results
 
 RESAMPLES = 200
-AGREEMENT = 0.9  # of the decided comparisons
+AGREEMENT = 0.8  # of the decided comparisons
 HOLDS, IN_PART, FAILS = "holds", "holds in part", "does not hold"
 
 

@@ -1,0 +1,1 @@
+"""Measurements. Each writes its table into docs/."""

@@ -1,0 +1,174 @@
+"""Everything that `simcore estimate` finds out about a table."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simcore.assessment import budget, dependence
+from simcore.assessment.bayes import BayesError, bayes_seconds, estimate_bayes_error
+from simcore.assessment.validation import Validation, error_of_choosing
+from simcore.errors import InputError, NotApplicableError
+from simcore.estimators import ESTIMATORS
+from simcore.estimators.case import Case
+from simcore.estimators.resamples import Resamples
+from simcore.kernels.jit import Array
+from simcore.rules.builtin import BuiltinRule
+from simcore.rules.interface import Rule
+from simcore.rules.sample import Sample
+from simcore.rules.threads import thread_map
+from simcore.streams import Streams
+from simcore.tables.labelled import LabelledTable
+
+LONG_SECONDS = 5.0  # a step this long gets all the threads to itself
+
+
+class Step(NamedTuple):
+    call: Callable[[], None]
+    seconds: float
+    alone: bool = False
+
+
+def run_steps(steps: Sequence[Step], advance: Callable[[float], None] = lambda _: None) -> None:
+    def run(step: Step) -> None:
+        step.call()
+        advance(step.seconds)
+
+    thread_map(run, sorted((step for step in steps if not step.alone), key=lambda step: -step.seconds))
+    for step in steps:
+        if step.alone:
+            run(step)
+
+
+def validation_steps(validation: Validation) -> list[Step]:
+    calls, seconds = validation.steps(), budget.fold_seconds(validation.rule, validation.sample, validation.share)
+    foreign = not isinstance(validation.rule, BuiltinRule)
+    return [Step(call, seconds * len(validation.designs) / len(calls), foreign) for call in calls]
+
+
+class Assessment:
+    """Planned when it is made. Its results are there once its `steps` have run."""
+
+    bayes: BayesError
+
+    def __init__(
+        self,
+        table: LabelledTable,
+        rules: Mapping[str, Rule],
+        priors: Array | None = None,
+        unlabelled: Array | None = None,
+        estimators: Sequence[str] = (),
+        seconds: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.table, self.rules, (features, labels) = table, rules, (table.features, table.labels)
+        if not np.ptp(features, axis=0).any():
+            raise InputError("no feature varies over the rows that are left")
+        groups, notes = dependence.group_copies(features, labels, table.groups)
+        self.notes = table.notes + notes
+        extra = None if unlabelled is None else lambda _: unlabelled
+        self.shuffled = self.trusted = Resamples(Sample(features, labels, priors, groups), Streams(seed), extra)
+        self.sample = self.shuffled.sample
+        firsts = slice(None) if groups is None else np.sort(np.unique(groups, return_index=True)[1])
+        self.closeness = (
+            dependence.neighbour_closeness(features[firsts], labels[firsts]) if table.groups is None else None
+        )
+        if self.closeness is not None:
+            blocked = Resamples(
+                Sample(features, labels, priors, dependence.consecutive_blocks(labels, groups)), Streams(seed)
+            )
+            self.trusted, self.closeness = (
+                (blocked, self.closeness) if blocked.fewest_groups > 1 else (self.trusted, None)
+            )
+        schemes = list(dict.fromkeys([self.sample, self.trusted.sample]))
+        self.budget = budget.default_budget(self.sample) if seconds is None else seconds
+        self.allowance = budget.allow(rules, schemes, self.budget, estimators, unlabelled is not None)
+        self.validations = self._validations(self.shuffled, self.allowance.repeats)
+        self.blocked = {} if self.closeness is None else self._validations(self.trusted, 1)
+        self.estimates: dict[str, dict[str, float]] = {name: {} for name in rules}
+        self.tuned: dict[str, dict[str, Any]] = {name: {} for name in rules}
+
+    def _validations(self, resamples: Resamples, repeats: int) -> dict[str, Validation]:
+        return {
+            name: Validation(rule, resamples, repeats, self.allowance.share if budget.can_be_thinned(rule) else 1.0)
+            for name, rule in self.rules.items()
+        }
+
+    def _estimate(self, name: str) -> None:
+        case = Case(self.rules[name], self.shuffled)
+        for estimator in self.allowance.estimators[name]:
+            with suppress(NotApplicableError):
+                self.estimates[name][estimator] = float(ESTIMATORS[estimator]().estimate(case).value)
+        self.tuned[name] = case.full.tuned()
+
+    def _estimate_bayes_error(self) -> None:
+        self.bayes = estimate_bayes_error(self.trusted)
+
+    def steps(self) -> list[Step]:
+        steps = [Step(self._estimate_bayes_error, bayes_seconds(self.trusted.sample))]
+        for validation in [*self.validations.values(), *self.blocked.values()]:
+            steps += validation_steps(validation)
+        for name, rule in self.rules.items():
+            if seconds := budget.estimator_seconds(rule, self.sample, self.allowance.estimators[name]):
+                steps.append(
+                    Step(
+                        partial(self._estimate, name),
+                        seconds,
+                        seconds > LONG_SECONDS or not isinstance(rule, BuiltinRule),
+                    )
+                )
+        return steps
+
+    @property
+    def best(self) -> tuple[str, Validation]:
+        """Under the scheme of splitting that is to be trusted."""
+        return min((self.blocked or self.validations).items(), key=lambda pair: pair[1].headline()["error"])
+
+    def _classifier(self, name: str) -> dict[str, Any]:
+        validation = self.validations[name]
+        return {
+            **validation.headline(),
+            "blocked": self.blocked[name].headline() if self.blocked else None,
+            "design_rows": validation.design_rows,
+            "thinned": validation.share < 1,
+            "tuned": self.tuned[name],
+            "estimators": self.estimates[name],
+            "left_out": self.allowance.left_out[name],
+        }
+
+    def result(self) -> dict[str, Any]:
+        """As --json gives it."""
+        sample, (name, best) = self.sample, self.best
+        confusion, bayes = best.confusion, self.bayes
+        weighted = confusion * (sample.priors / sample.counts)[:, None]
+        if bayes.rows < sample.size:  # then a rule that saw more rows can know better
+            upper = min(bayes.upper, best.headline()["upper"])
+            bayes = bayes._replace(estimate=min(bayes.estimate, best.headline()["error"]), upper=upper)
+            bayes = bayes._replace(lower=min(bayes.lower, bayes.estimate, best.headline()["lower"]))
+        return {
+            "n_rows": sample.size,
+            "n_features": sample.dim,
+            "n_classes": sample.n_classes,
+            "classes": self.table.classes,
+            "priors": sample.priors.tolist(),
+            "folds": self.validations[name].folds,
+            "repeats": self.allowance.repeats,
+            "budget": self.budget,
+            "trust": "blocked" if self.blocked else "error",
+            "neighbour_closeness": self.closeness,
+            "bayes_error": bayes._asdict(),
+            "classifiers": {label: self._classifier(label) for label in self.rules},
+            "best": {
+                "classifier": name,
+                "error_of_choosing": error_of_choosing(list((self.blocked or self.validations).values())),
+                "confusion": confusion.tolist(),
+                "producers_accuracy": (np.diag(confusion) / sample.counts).tolist(),
+                "users_accuracy": [
+                    float(right / chosen) if chosen else None
+                    for right, chosen in zip(np.diag(weighted), weighted.sum(axis=0), strict=True)
+                ],
+            },
+            "notes": self.notes,
+        }

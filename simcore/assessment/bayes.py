@@ -1,0 +1,99 @@
+"""The Bayes error with a range (ours): a blend of the best rules' errors, corrected by terms fitted in simulation."""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from simcore.assessment.bounds import bounds_from
+from simcore.assessment.evidence import Evidence, gather_evidence
+from simcore.errors import InputError
+from simcore.estimators.resamples import Resamples
+from simcore.kernels.jit import Array
+from simcore.rules.sample import Sample
+
+MOST_ROWS = 4000
+# With groups, leaving one out is a refit, whose cost grows with the rows, the features and the groups.
+MOST_GROUPED_WORK = 2e9
+SOFTNESS = 0.2  # in standard errors: how far behind the best a rule still has a say
+
+
+class BayesError(NamedTuple):
+    estimate: float
+    lower: float
+    upper: float
+    rows: int  # that it comes from
+
+
+def _blend(witnesses: Array, size: float) -> Array:
+    least = witnesses[:, 0].min()
+    weights = np.exp((least - witnesses[:, 0]) / (SOFTNESS * np.sqrt((least + 1 / size) / size)))
+    return weights @ witnesses / weights.sum()
+
+
+def terms_of(evidence: Evidence, priors: Array, size: float, dim: int) -> dict[str, float]:
+    """What the estimate and both ends of its range are linear in. `size` counts independent rows."""
+    witnesses, chance = np.array(evidence.witnesses, np.float64), 1 - priors.max()
+    _, error, risk, optimistic, parametric = _blend(witnesses, size)
+    _, fitted_error, _, fitted_optimistic, _ = _blend(witnesses[witnesses[:, 4] > 0], size)
+    level = (error + risk) / 2
+    noise = np.sqrt((level + 2 / size) * (1 - level) / size)
+    near_chance, room = np.exp(-max(chance - level, 0) / (2 * noise)), level * max(1 - level / chance, 0)
+    nearest, tree = (bounds_from(each, len(priors))[0] for each in evidence[1:])
+    return {
+        "level": level,
+        "noise": noise,
+        "noise near chance": noise * near_chance,
+        "overfit": (level - optimistic) * parametric,
+        "overfit of the best parametric rule": fitted_error - fitted_optimistic,
+        "overfit near chance": (level - optimistic) * near_chance,
+        "ladder": (level - optimistic) * (1 - parametric),
+        "room": room,
+        "room without a model": room * (1 - parametric),
+        "room by features": room * np.log(min(dim, 64)),
+        "above Cover-Hart": level - nearest,
+        "above Henze-Penrose": level - tree,
+    }
+
+
+@cache
+def _factors() -> dict[str, list[float]]:
+    return json.loads(files("simcore.assessment").joinpath("bayes_factors.json").read_text())
+
+
+def combine(terms: dict[str, float], chance: float) -> list[float]:
+    estimate, lower, upper = np.clip(
+        sum(np.multiply(_factors()[name], term) for name, term in terms.items()), 0, chance
+    )
+    return [float(estimate), float(min(lower, estimate)), float(max(upper, estimate))]
+
+
+def independent_rows(sample: Sample) -> float:
+    """Cautiously, a group counts as one row."""
+    return 1 / (np.bincount(sample.groups, sample.row_shares) ** 2).sum()
+
+
+def _share(sample: Sample) -> float:
+    refits = min(sample.n_groups, sample.size - sample.n_groups)
+    work = refits * sample.size * (30 + 5 * sample.dim + 0.1 * sample.dim**2)
+    return min(1.0, MOST_ROWS / sample.size, (MOST_GROUPED_WORK / max(work, 1)) ** 0.5)
+
+
+def bayes_seconds(sample: Sample) -> float:
+    return 0.1 + 2e-6 * _share(sample) * sample.size * sample.n_classes * (sample.dim + 30)
+
+
+def estimate_bayes_error(resamples: Resamples) -> BayesError:
+    if resamples.fewest_groups < 2:
+        raise InputError("the Bayes error needs two rows, in different groups, in each class")
+    if (share := _share(resamples.sample)) < 1:
+        resamples = Resamples(resamples.sample.part(resamples.thinned(share)), resamples.streams)
+    sample = resamples.sample
+    chance, dim = float(1 - sample.priors.max()), int(resamples.whole.varies.sum())
+    if dim == 0:
+        return BayesError(chance, chance, chance, sample.size)
+    terms = terms_of(gather_evidence(resamples), sample.priors, independent_rows(sample), dim)
+    estimate, lower, upper = combine(terms, chance)
+    return BayesError(estimate, lower, upper, sample.size)

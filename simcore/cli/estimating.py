@@ -1,0 +1,35 @@
+"""The command for a user's own table."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def estimate(
+    file: Annotated[Path, Argument(metavar="FILE", help="A table: CSV, TSV, Parquet or xlsx.")],
+    label: Annotated[str, Option(metavar="COLUMN", help="The column of classes.")],
+    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Not a feature. May be repeated.")] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A feature, though it looks like a row id.")
+    ] = None,
+    groups: Annotated[str | None, Option(metavar="COLUMN", help="Rows that share it stay on one side.")] = None,
+    priors: Annotated[str | None, Option(metavar="P", help="equal, or 0.3,0.7, or rock=0.3,mine=0.7.")] = None,
+    classifier: Annotated[
+        list[str] | None, Option(metavar="NAME", help="One of the five, or module:name. May be repeated.")
+    ] = None,
+    estimator: Annotated[list[str] | None, Option(metavar="NAME", help="Run it whatever it costs.")] = None,
+    unlabelled: Annotated[Path | None, Option(metavar="FILE", help="More rows, for risk averaging.")] = None,
+    budget: Annotated[float | None, Option(metavar="SECONDS", min=0, max=1e9, help="Rough time, on one core.")] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Of the splits.")] = 0,
+    json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML report.")] = None,
+) -> None:
+    """Estimate each classifier's error on your table, and the least error that any could reach."""
+    from simcore.cli import tables
+    from simcore.tables.labelled import read_labelled
+
+    tables.check_report_path(report)
+    table = read_labelled(file, label, ignore or (), groups, keep or ())
+    assessment = tables.plan(table, classifier, priors, unlabelled, estimator or [], budget, seed)
+    tables.carry_out(assessment, file.name, json, report)
