@@ -189,7 +189,7 @@ def _left_out_distances(X: Array, y: Array, c: int, metric: str) -> tuple[Array,
 def _ladder(name: str, X: Array, y: Array, metric: str) -> tuple[Array, Array]:
     """Two classes: the values, and [value, point] left-out margins of the first class over the second."""
     dim, least = X.shape[1], np.bincount(y).min()
-    values = KS[(KS >= 1 + (name == "knn_volume")) & (KS < least)]
+    values = KS[(1 + (name == "knn_volume") <= KS) & (least > KS)]
     if name == "knn_vote":
         distances = squared_distances(X, X)
         np.fill_diagonal(distances, np.inf)

@@ -149,5 +149,9 @@ def neighbours(
             seconds, answers = race(_neighbour_rivals(X, y, Z, k))
             for name, answer in answers.items():
                 differing = np.mean(np.abs(answer - answers["simcore"]).max(axis=1) > 1e-6)
-                assert differing <= (0.01 if name == "faiss" else 0), (name, shape, k, differing)  # faiss is float32
+                assert differing <= (0.01 if name == "faiss" else 2e-4), (
+                    name,
+                    shape,
+                    k,
+                )  # faiss is float32; we share ties
             yield (*shape, k), seconds

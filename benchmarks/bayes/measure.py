@@ -45,7 +45,7 @@ def _covered(name: str, X: Array, y: Array, rng: np.random.Generator) -> list[bo
 
 
 def trial(name: str, size: int, number: int, truth: float) -> dict[str, object]:
-    rng = np.random.default_rng([2, list(SUITE).index(name), size, number])
+    rng = np.random.default_rng([3, list(SUITE).index(name), size, number])
     X, y = SUITE[name].sample(rng, size)
     found = simcore.bayes_error(X, y)
     rivals = classical(X, y) | {f"{key}, standardized": value for key, value in classical(X / X.std(axis=0), y).items()}

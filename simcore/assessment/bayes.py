@@ -17,6 +17,8 @@ from simcore.rules.sample import Sample
 MOST_ROWS = 4000
 # With groups, leaving one out is a refit, whose cost grows with the rows, the features and the groups.
 MOST_GROUPED_WORK = 2e9
+# Of design problems with less signal than the first, most were noise; past the second, few; then hardly any.
+NOISE_SIGNALS, MOST_NOISE = (2.0, 7.0), 10.0
 SOFTNESS = 0.2  # in standard errors: how far behind the best a rule still has a say
 
 
@@ -35,7 +37,7 @@ def _blend(witnesses: Array, size: float) -> Array:
 
 def terms_of(evidence: Evidence, priors: Array, size: float, dim: int) -> dict[str, float]:
     """What the estimate and both ends of its range are linear in. `size` counts independent rows."""
-    witnesses, chance = np.array(evidence.witnesses, np.float64), 1 - priors.max()
+    witnesses, chance = np.array(evidence.witnesses, np.float64)[:, :5], 1 - priors.max()
     _, error, risk, optimistic, parametric = _blend(witnesses, size)
     _, fitted_error, _, fitted_optimistic, _ = _blend(witnesses[witnesses[:, 4] > 0], size)
     level = (error + risk) / 2
@@ -63,16 +65,17 @@ def _factors() -> dict[str, list[float]]:
     return json.loads(files("simcore.assessment").joinpath("bayes_factors.json").read_text())
 
 
-def combine(terms: dict[str, float], chance: float) -> list[float]:
-    estimate, lower, upper = np.clip(
-        sum(np.multiply(_factors()[name], term) for name, term in terms.items()), 0, chance
-    )
-    return [float(estimate), float(min(lower, estimate)), float(max(upper, estimate))]
-
-
-def independent_rows(sample: Sample) -> float:
-    """Cautiously, a group counts as one row."""
-    return 1 / (np.bincount(sample.groups, sample.row_shares) ** 2).sum()
+def combine(evidence: Evidence, priors: Array, size: float, dim: int) -> list[float]:
+    terms, chance = terms_of(evidence, priors, size, dim), 1 - priors.max()
+    found = np.clip(sum(np.multiply(_factors()[name], term) for name, term in terms.items()), 0, chance)
+    # The best of twenty rules always beats chance a little. This is by how much, on the scale of a χ².
+    signal = size * (1 - 2 * min(evidence.witnesses).brier / (1 - priors @ priors))
+    estimate = np.interp(signal, NOISE_SIGNALS, [chance, found[0]])
+    return [
+        float(estimate),
+        float(min(found[1], estimate)),
+        float(chance if signal < MOST_NOISE else max(found[2], estimate)),
+    ]
 
 
 def _share(sample: Sample) -> float:
@@ -94,6 +97,6 @@ def estimate_bayes_error(resamples: Resamples) -> BayesError:
     chance, dim = float(1 - sample.priors.max()), int(resamples.whole.varies.sum())
     if dim == 0:
         return BayesError(chance, chance, chance, sample.size)
-    terms = terms_of(gather_evidence(resamples), sample.priors, independent_rows(sample), dim)
-    estimate, lower, upper = combine(terms, chance)
+    evidence = gather_evidence(resamples)
+    estimate, lower, upper = combine(evidence, sample.priors, max(min(evidence.witnesses).size, 4), dim)
     return BayesError(estimate, lower, upper, sample.size)

@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from simcore.assessment.bounds import tree_disagreement
 from simcore.assessment.mixtures import FORMS, Form, Mixtures
+from simcore.assessment.validation import independent_rows
 from simcore.errors import NotApplicableError
 from simcore.estimators import ESTIMATORS
 from simcore.estimators.bayes_votes import left_out_votes
@@ -36,6 +37,7 @@ class Witness(NamedTuple):
     risk: float
     optimistic: float
     parametric: bool
+    size: float = 0.0  # the independent rows behind its error
 
 
 class Evidence(NamedTuple):
@@ -46,10 +48,13 @@ class Evidence(NamedTuple):
 
 def _witness(sample: Sample, scores: Array, optimistic: float, parametric: bool) -> Witness:
     scores, posteriors = np.ascontiguousarray(scores), np.empty(scores.shape)
-    decisions.softmax(scores, decisions.best_temperature(scores, sample.labels, sample.row_shares), posteriors)
+    decisions.softmax(
+        scores, decisions.best_temperature(scores, sample.labels.astype(np.float64), sample.row_shares), posteriors
+    )
     brier = 1 - 2 * posteriors[sample.labels, np.arange(sample.size)] + (posteriors**2).sum(axis=0)
     values = np.array([brier / 2, count_errors(scores, sample.labels, False)[0], 1 - posteriors.max(axis=0)])
-    return Witness(*(values @ sample.row_shares), optimistic, parametric)  # type: ignore[call-arg]
+    score, error, risk = values @ sample.row_shares
+    return Witness(score, error, risk, optimistic, parametric, independent_rows(sample, values[1]))
 
 
 def _apparent(sample: Sample, scores: Array) -> float:

@@ -11,7 +11,6 @@ from scipy.special import fdtri, gammaln
 
 from simcore.kernels import whitening
 from simcore.kernels.jit import Array
-from simcore.kernels.vector import LANES
 from simcore.rules.sample import Sample
 
 TAILS = np.array([2.5, 4.0, 7.0, 15.0, 200.0])  # degrees of freedom
@@ -66,8 +65,7 @@ class Mixtures:
             gaps = points[rows] - means[:, component, None]
             scatter[:, component] = (gaps * pulls[:, component, rows, None]).swapaxes(1, 2) @ gaps
         factors = np.linalg.cholesky(self._covariances(scatter, counts))
-        whiteners = np.zeros((*means.shape, -(-dim // LANES) * LANES))
-        whiteners[..., :dim] = np.tril(np.linalg.inv(factors)).swapaxes(2, 3)
+        whiteners = np.ascontiguousarray(np.tril(np.linalg.inv(factors)).swapaxes(2, 3))
         lengths = np.empty((means.shape[1], len(means), len(points)))
         whitening.squared_lengths(points[None], means, whiteners, np.array([0, len(means), 0, len(points)]), lengths)
         lengths = lengths.swapaxes(0, 1)

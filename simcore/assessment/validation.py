@@ -19,15 +19,20 @@ VARIANCE_INFLATION = 1.3
 SELECTION_RESAMPLES = 200
 
 
-def interval(sample: Sample, errors: Array) -> tuple[float, float]:
-    """Wilson's 95%, for as many independent rows as the priors and the groups leave."""
+def independent_rows(sample: Sample, errors: Array) -> float:
+    """How many independent rows of equal weight would count these errors as precisely."""
     shares, error = sample.row_shares, float(errors @ sample.row_shares)
-    size = 1 / (shares @ shares)
-    if sample.grouped:
-        residuals = shares * (errors - (sample.class_totals(errors) / sample.counts)[sample.labels])
-        variance = (np.bincount(sample.groups, residuals) ** 2).sum() * sample.n_groups / (sample.n_groups - 1)
-        size = min(size, error * (1 - error) / variance if variance > 1e-30 else sample.n_groups)
-    spread = VARIANCE_INFLATION * stdtrit(sample.n_groups - 1, 0.975) ** 2 / size
+    if not sample.grouped:
+        return 1 / (shares @ shares)
+    residuals = shares * (errors - (sample.class_totals(errors) / sample.counts)[sample.labels])
+    variance = (np.bincount(sample.groups, residuals) ** 2).sum() * sample.n_groups / (sample.n_groups - 1)
+    return min(1 / (shares @ shares), error * (1 - error) / variance if variance > 1e-30 else sample.n_groups)
+
+
+def interval(sample: Sample, errors: Array) -> tuple[float, float]:
+    """Wilson's 95%."""
+    error = float(errors @ sample.row_shares)
+    spread = VARIANCE_INFLATION * stdtrit(sample.n_groups - 1, 0.975) ** 2 / independent_rows(sample, errors)
     middle, reach = error + spread / 2, np.sqrt(spread * max(error * (1 - error), 0) + spread**2 / 4)
     return max(0.0, min(error, (middle - reach) / (1 + spread))), min(1.0, (middle + reach) / (1 + spread))
 

@@ -1,45 +1,68 @@
 """From scores to decisions and posteriors. Scores are laid out [class, …]."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from simcore.kernels.jit import Array, Int1, Real1, Real2, Real3, helper, inlined, kernel
-from simcore.kernels.vector import LANES, aligned, exp2, get, load, put, splat, store, where_at_most
+from simcore.kernels.exponentials import LOWEST_EXPONENT, exp2, log
+from simcore.kernels.jit import Array, Real1, Real2, Real3, helper, inlined, kernel
+from simcore.kernels.vector import (
+    LANES,
+    Vector,
+    aligned,
+    fma,
+    load,
+    load_first,
+    maximum,
+    splat,
+    store,
+    store_first,
+    total,
+    where_at_most,
+    where_equal,
+)
 
 TIE = 1e-9
 COLDEST, HOTTEST = 1e-3, 1e3  # the bounds on a temperature
-CHUNK = 512
 
 
 @inlined
-def tie_floor(best: float) -> float:
+def tie_floor(best: Vector) -> Vector:
     """The lowest score that ties with the best."""
-    return best - TIE * max(1.0, abs(best))
+    return fma(maximum(maximum(best, splat(0.0) - best), splat(1.0)), splat(-TIE), best)
 
 
 @inlined
-def best_score(scores: Array, at: int, step: int, n_classes: int) -> float:
-    best = get(scores, at)
-    for c in range(1, n_classes):
-        best = max(best, get(scores, at + c * step))
-    return best
+def reaches(score: Vector, floor: Vector) -> Vector:
+    return where_at_most(floor, score, splat(1.0), splat(0.0))
+
+
+@inlined
+def _best(scores: Array, at: int, count: int) -> Any:
+    """For the points from `at`: the best score, the floor of its ties, and the number of classes that reach that."""
+    step, tied = scores.size // len(scores), splat(0.0)
+    best = load_first(scores, at, count)
+    for c in range(1, len(scores)):
+        best = maximum(best, load_first(scores, at + c * step, count))
+    floor = tie_floor(best)
+    for c in range(len(scores)):
+        tied = tied + reaches(load_first(scores, at + c * step, count), floor)
+    return best, floor, tied
 
 
 @kernel
 def decide(scores: Real2, out: Real2) -> None:
     """Each class's share of each decision: 1/j for the j classes that share the best score."""
     n_classes, n_points = scores.shape
-    for i in range(n_points):
-        floor, tied = tie_floor(best_score(scores, i, n_points, n_classes)), 0
-        for c in range(n_classes):
-            tied += get(scores, c * n_points + i) >= floor
-        for c in range(n_classes):
-            put(out, c * n_points + i, (get(scores, c * n_points + i) >= floor) / tied)
+    for i in range(0, n_points, LANES):
+        _, floor, tied = _best(scores, i, n_points - i)
+        for at in range(i, n_classes * n_points, n_points):
+            store_first(out, at, reaches(load_first(scores, at, n_points - i), floor) / tied, n_points - i)
 
 
 @kernel
-def count_errors(scores: Real3, labels: Int1, rejecting: bool, errors: Real2, ties: Real2) -> None:
+def count_errors(scores: Real3, labels: Real1, rejecting: bool, errors: Real2, ties: Real2) -> None:
     """errors[fit, point]: (j − 1)/j if the label is among the j best, else 1. If `rejecting`, a tie is no error.
 
     The labels repeat over the fits, or are given for each in turn.
@@ -47,68 +70,84 @@ def count_errors(scores: Real3, labels: Int1, rejecting: bool, errors: Real2, ti
     n_classes, n_fits, n_points = scores.shape
     step, fits_per_labels = n_fits * n_points, n_fits * n_points // max(len(labels), 1)
     for fit in range(n_fits):
-        for i in range(n_points):
-            at = fit * n_points + i
-            floor, tied = tie_floor(best_score(scores, at, step, n_classes)), 0
+        for i in range(0, n_points, LANES):
+            at, count, right = fit * n_points + i, n_points - i, splat(0.0)
+            _, floor, tied = _best(scores, at, count)
+            label = load_first(labels, fit // fits_per_labels * n_points + i, count)
             for c in range(n_classes):
-                tied += get(scores, at + c * step) >= floor
-            label = get(labels, fit // fits_per_labels * n_points + i)
-            error = 1 - (get(scores, at + label * step) >= floor) / tied
-            put(errors, at, 0.0 if rejecting and tied > 1 else error)
-            put(ties, at, tied > 1)
+                right = where_equal(
+                    label, splat(float(c)), reaches(load_first(scores, at + c * step, count), floor), right
+                )
+            error, tie = splat(1.0) - right / tied, reaches(tied, splat(2.0))
+            store_first(errors, at, error - error * tie if rejecting else error, count)
+            store_first(ties, at, tie, count)
+
+
+@inlined
+def _gap(scores: Array, at: int, count: int, best: Vector, floor: Vector) -> Vector:
+    """Below the best score. Classes that share that have none."""
+    score = load_first(scores, at, count)
+    return where_at_most(floor, score, splat(0.0), score - best)
+
+
+@inlined
+def _odds(gap: Vector, sharpness: float) -> Vector:
+    exponent = gap * splat(sharpness / math.log(2.0))
+    return where_at_most(exponent, splat(LOWEST_EXPONENT), splat(0.0), exp2(exponent))
 
 
 @kernel
 def softmax(scores: Real2, temperature: float, out: Real2) -> None:
     """Posteriors. Classes that share the best score get exactly equal ones."""
     n_classes, n_points = scores.shape
-    gaps, best, sums = aligned(CHUNK, np.float64), aligned(CHUNK, np.float64), aligned(CHUNK, np.float64)
-    rate = 1 / (temperature * math.log(2.0))
-    for first in range(0, n_points, CHUNK):
-        count = min(CHUNK, n_points - first)
-        for i in range(count):
-            put(best, i, best_score(scores, first + i, n_points, n_classes))
-            put(sums, i, 0.0)
+    odds = aligned(n_classes * LANES, np.float64)
+    for i in range(0, n_points, LANES):
+        (best, floor, _), mass = _best(scores, i, n_points - i), splat(0.0)
         for c in range(n_classes):
-            at = c * n_points + first
-            for i in range(count):
-                score = get(scores, at + i)
-                put(gaps, i, 0.0 if score >= tie_floor(get(best, i)) else (score - get(best, i)) * rate)
-            for i in range(0, count, LANES):
-                gap = load(gaps, i)
-                store(gaps, i, where_at_most(gap, splat(-500.0), splat(0.0), exp2(gap)))
-            for i in range(count):
-                put(out, at + i, get(gaps, i))
-                put(sums, i, get(sums, i) + get(gaps, i))
+            own = _odds(_gap(scores, c * n_points + i, n_points - i, best, floor), 1 / temperature)
+            store(odds, c * LANES, own)
+            mass = mass + own
         for c in range(n_classes):
-            for i in range(count):
-                put(out, c * n_points + first + i, get(out, c * n_points + first + i) / get(sums, i))
+            store_first(out, c * n_points + i, load(odds, c * LANES) / mass, n_points - i)
+
+
+@kernel
+def log_shares(votes: Real2, factors: Real1) -> None:
+    """Replace votes by the logarithms of their shares, with a factor for each class. NaN stays NaN."""
+    n_classes, n_points = votes.shape
+    for i in range(0, n_points, LANES):
+        mass = splat(0.0)
+        for c in range(n_classes):
+            mass = fma(load_first(votes, c * n_points + i, n_points - i), splat(factors[c]), mass)
+        scale = splat(1.0) / maximum(mass, splat(1e-300))
+        for c in range(n_classes):
+            share = load_first(votes, c * n_points + i, n_points - i) * splat(factors[c]) * scale
+            store_first(votes, c * n_points + i, where_equal(mass, mass, log(share), mass), n_points - i)
 
 
 @helper
 def _log_loss_slopes(scores: Array, labels: Array, weights: Array, sharpness: float) -> tuple[float, float]:
     """The first two derivatives of the log loss in 1 / temperature."""
     n_classes, n_points = scores.shape
-    slope = curvature = 0.0
-    for i in range(n_points):
-        if weights[i] == 0 or scores[labels[i], i] == -np.inf:  # no temperature changes that loss
-            continue
-        best = best_score(scores, i, n_points, n_classes)
-        mass = mean = square = own = 0.0
+    slope = curvature = zero = splat(0.0)
+    for i in range(0, n_points, LANES):
+        count, mass, mean, square, own = n_points - i, zero, zero, zero, zero
+        (best, floor, _), label = _best(scores, i, count), load_first(labels, i, count)
         for c in range(n_classes):
-            gap = scores[c, i] - best if scores[c, i] < tie_floor(best) else 0.0
-            if c == labels[i]:
-                own = gap
-            if gap * sharpness > -700:
-                share = math.exp(gap * sharpness) if gap < 0 else 1.0
-                mass, mean, square = mass + share, mean + share * gap, square + share * gap * gap
-        slope += weights[i] * (mean / mass - own)
-        curvature += weights[i] * (square / mass - (mean / mass) * (mean / mass))
-    return slope, curvature
+            gap = _gap(scores, c * n_points + i, count, best, floor)
+            own, odds = where_equal(label, splat(float(c)), gap, own), _odds(gap, sharpness)
+            gap = where_equal(odds, zero, zero, gap)
+            mass, mean, square = mass + odds, fma(odds, gap, mean), fma(odds * gap, gap, square)
+        weight, mean = load_first(weights, i, count), mean / mass
+        # No temperature changes the loss of a row whose own class is impossible.
+        weight = where_equal(own, splat(-np.inf), zero, weight)
+        slope = where_equal(weight, zero, slope, fma(weight, mean - own, slope))
+        curvature = where_equal(weight, zero, curvature, fma(weight, square / mass - mean * mean, curvature))
+    return total(slope), total(curvature)
 
 
 @kernel
-def best_temperature(scores: Real2, labels: Int1, weights: Real1) -> float:
+def best_temperature(scores: Real2, labels: Real1, weights: Real1) -> float:
     """The bounded temperature with the least log loss. The loss is convex in its inverse: Newton, in a bracket."""
     low, high = 1 / HOTTEST, 1 / COLDEST
     if _log_loss_slopes(scores, labels, weights, high)[0] <= 0:

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from simcore.kernels import tile
+from simcore.kernels.exponentials import exp2, log
 from simcore.kernels.jit import Array, Int1, Real1, Real2, Real3, Real4, helper, inlined, kernel
 from simcore.kernels.tile import TILE_ROWS, round_up
 from simcore.kernels.vector import (
     LANES,
     Vector,
     aligned,
-    exp2,
     fma,
     get,
     lanes_at_most,
@@ -19,6 +19,7 @@ from simcore.kernels.vector import (
     minimum,
     splat,
     store,
+    store_first,
     where_at_most,
 )
 
@@ -207,10 +208,12 @@ def log_kernel_sums(
 
             for s in range(n_weightings):
                 for rung in range(n_rungs):
-                    slope = steps[rung] * math.log(2.0)
-                    for i in range(min(n_blocks * LANES, span[3] - start)):
-                        summed = get(sums, i // LANES * sums_size + (s * n_rungs + rung) * LANES + i % LANES)
-                        result = math.log(summed)
+                    slope = splat(-steps[rung] * math.log(2.0))
+                    at = ((fit * n_weightings + s) * n_rungs + rung) * out.shape[3] + start
+                    for b in range(n_blocks):
+                        summed = load(sums, b * sums_size + (s * n_rungs + rung) * LANES)
+                        result = log(summed)
                         if smooth and n_rows > 0:
-                            result = result - slope * get(nearest, i) if summed > SMALLEST_SUM else np.nan
-                        out[fit, s, rung, start + i] = result
+                            result = fma(slope, load(nearest, b * LANES), result)
+                            result = where_at_most(splat(SMALLEST_SUM), summed, result, splat(np.nan))
+                        store_first(out, at + b * LANES, result, span[3] - start - b * LANES)

@@ -8,12 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simcore.kernels import ranking, selection, tile
+from simcore.kernels import boxes, ranking, selection, tile
+from simcore.kernels.boxes import SHELF
 from simcore.kernels.jit import Array, Int1, Int2, Real1, Real3, Real5, helper, inlined, kernel
 from simcore.kernels.ranking import Space, power_of_two
 from simcore.kernels.selection import ANY, CHUNK, FAR, NEAR, Sieve
 from simcore.kernels.tile import TILE_ROWS, round_up
-from simcore.kernels.vector import LANES, NARROW_LANES, aligned, fma, get, load, put, splat, store, total
+from simcore.kernels.vector import (
+    LANES,
+    NARROW_LANES,
+    aligned,
+    fma,
+    get,
+    lanes_at_most,
+    load,
+    load_first,
+    put,
+    splat,
+    store,
+    total,
+)
 
 BLOCKS = 16  # blocks of queries that share each chunk of the design while it is in cache
 # Up to this many rows for each place in the list, sorting them all is cheaper than sieving them first.
@@ -31,13 +45,17 @@ class Narrow(NamedTuple):
     panels: Array
     axes: Array
     state: Array
+    boxes: Array  # of the chunks; empty where the rows lie in no useful order
+    shelves: Array
+    visited: Array
 
 
 @inlined
 def _squares(points: Array, row: int) -> float:
-    result = splat(0.0)
-    for k in range(row * points.shape[1], (row + 1) * points.shape[1], LANES):
-        result = fma(load(points, k), load(points, k), result)
+    result, dim = splat(0.0), points.shape[1]
+    for k in range(0, dim, LANES):
+        part = load_first(points, row * dim + k, dim - k)
+        result = fma(part, part, result)
     return total(result)
 
 
@@ -47,7 +65,7 @@ def _prepare_block(
 ) -> None:
     """Pack a block of queries, and bound float32's error for each."""
     _, _, points, directions, feature_scales = space
-    _, _, _, panels, axes, state = narrow
+    panels, axes, state = narrow.panels, narrow.axes, narrow.state
     at, place = block * dim * NARROW_LANES, block * STATE
     tile.pack(points, first, last, dim, -2.0 * unit, panels, at)
     if directions.size:
@@ -81,13 +99,46 @@ def _prepare_block(
 def _distances(
     narrow: Narrow, block: int, first: int, real: int, dim: int, stretched: bool, leaving: bool, out: Array
 ) -> None:
-    rows, norms, groups, panels, axes, state = narrow
+    rows, norms, groups, panels, axes, state = narrow[:6]
     at, place, count = block * dim * NARROW_LANES, block * STATE, round_up(real, TILE_ROWS)
     tile.distances(rows, norms, first, count, dim, panels, at, load(state, place + NORM), out)
     if stretched and tile.any_length(axes, at, dim):
         tile.stretch(rows, first, count, dim, axes, at, load(state, place + ALONG), out)
     if leaving:
         tile.leave_out(groups, first, real, load(state, place + GROUP), splat(np.float32(1)), splat(FAR), out)
+
+
+@helper
+def _sift_chunk(
+    narrow: Narrow, sieve: Sieve, block: int, chunk: int, number: int, n_rows: int, dim: int, length: int,
+    stretched: bool, leaving: bool,
+) -> None:  # fmt: skip
+    first, real = chunk * CHUNK, min(CHUNK, n_rows - chunk * CHUNK)
+    _distances(narrow, block, first, real, dim, stretched, leaving, sieve.chunk)
+    growth, slack = load(narrow.state, block * STATE + GROWTH), load(narrow.state, block * STATE + SLACK)
+    selection.sift(sieve, block, first, round_up(real, TILE_ROWS), number, narrow.boxes.size > 0, length, growth, slack)
+
+
+@helper
+def _sift_near_chunks(
+    narrow: Narrow, sieve: Sieve, n_rows: int, dim: int, length: int, stretched: bool, leaving: bool
+) -> None:
+    """For one block. The boxes that hold a query come first, to set a limit that rules most others out."""
+    n_chunks, number, limit = (n_rows + CHUNK - 1) // CHUNK, 0, splat(np.float32(0))
+    for chunk in range(n_chunks):
+        narrow.visited[chunk] = False
+    for last_round in (False, True):
+        for shelf in range((n_chunks + SHELF - 1) // SHELF):
+            if not lanes_at_most(boxes.distance_to(narrow.shelves, shelf, dim, narrow.panels, 0), limit):
+                continue
+            for chunk in range(shelf * SHELF, min((shelf + 1) * SHELF, n_chunks)):
+                if not narrow.visited[chunk] and lanes_at_most(
+                    boxes.distance_to(narrow.boxes, chunk, dim, narrow.panels, 0), limit
+                ):
+                    _sift_chunk(narrow, sieve, 0, chunk, number, n_rows, dim, length, stretched, leaving)
+                    narrow.visited[chunk], number = True, number + 1
+                    limit = load(sieve.limits, 0) if last_round else limit
+        limit = load(sieve.limits, 0) if number else splat(FAR)
 
 
 @helper
@@ -100,17 +151,20 @@ def _search(
     length, state = ks[len(ks) - 1] + spare, narrow.state
     stretched, leaving = space.directions.size > 0, left_out.size > 0
     sieving = n_rows > min(SORTED_PER_PLACE * power_of_two(length), MOST_SORTED) and n_rows > 4 * length
+    boxed = sieving and narrow.boxes.size > 0
     most_blocks = len(sieve.counts) // NARROW_LANES if sieving else 1
+    if boxed:
+        boxes.measure_boxes(narrow.rows, n_rows, dim, CHUNK, narrow.boxes)
+        boxes.measure_boxes(narrow.boxes, 2 * ((n_rows + CHUNK - 1) // CHUNK), dim, 2 * SHELF, narrow.shelves)
     for start in range(span[2], span[3], most_blocks * NARROW_LANES):
         n_blocks = min(most_blocks, (span[3] - 1 - start) // NARROW_LANES + 1)
         for b in range(n_blocks):
             _prepare_block(space, left_out, start + b * NARROW_LANES, span[3] - 1, dim, unit, narrow, b)
-        for first in range(0, n_rows if sieving else 0, CHUNK):
+        if boxed:
+            _sift_near_chunks(narrow, sieve, n_rows, dim, length, stretched, leaving)
+        for chunk in range((n_rows + CHUNK - 1) // CHUNK if sieving and not boxed else 0):
             for b in range(n_blocks):
-                real = min(CHUNK, n_rows - first)
-                _distances(narrow, b, first, real, dim, stretched, leaving, sieve.chunk)
-                growth, slack = load(state, b * STATE + GROWTH), load(state, b * STATE + SLACK)
-                selection.sift(sieve, b, first, round_up(real, TILE_ROWS), length, growth, slack)
+                _sift_chunk(narrow, sieve, b, chunk, chunk, n_rows, dim, length, stretched, leaving)
         for b in range(n_blocks):
             first, count, pitch = start + b * NARROW_LANES, n_rows, 0
             if sieving:
@@ -126,19 +180,23 @@ def _search(
 @kernel
 def nearest(
     design: Real3, weights: Real3, groups: Real1, points: Real3, directions: Real3, feature_scales: Real3,
-    left_out: Real3, dim: int, labels: Int1, ks: Int2, spare: int, voting: bool, span: Int1, out: Real5,
+    left_out: Real3, dim: int, labels: Int1, ks: Int2, spare: int, voting: bool, tiled: bool, span: Int1,
+    out: Real5,
 ) -> None:  # fmt: skip
     """out[0, fit, weighting, rung, query]: the squared distance that holds weight ks[fit, rung], or all there is.
 
     If `voting`, out[class, …] instead divides that weight among the classes. The ks ascend. Lists are `spare`
     longer than the largest k; where one is too short for a weighting, the result is NaN. The other arguments
-    are those of `density.log_kernel_sums`, except that distances are not multiplied by the scale.
+    are those of `density.log_kernel_sums`, except that distances are not multiplied by the scale. `tiled` says
+    that rows, and queries, which lie near each other come together.
     """
     capacity, longest = design.shape[1] + 2 * TILE_ROWS, 1
     for fit in range(span[0], span[1]):
         longest = max(longest, min(ks[fit, ks.shape[1] - 1] + spare, capacity))
     slots = capacity + power_of_two(longest)
-    n_blocks = max(1, min(BLOCKS, 2**25 // (slots * NARROW_LANES), (span[3] - span[2]) // NARROW_LANES + 1))
+    n_blocks = max(
+        1, min(1 if tiled else BLOCKS, 2**25 // (slots * NARROW_LANES), (span[3] - span[2]) // NARROW_LANES + 1)
+    )
     sieve, lists = selection.new_sieve(slots, n_blocks, power_of_two(3 * longest)), ranking.new_lists(slots)
     narrow = Narrow(
         aligned(capacity * dim, np.float32),
@@ -147,6 +205,9 @@ def nearest(
         aligned(n_blocks * dim * NARROW_LANES, np.float32),
         aligned(n_blocks * dim * NARROW_LANES, np.float32),
         aligned(n_blocks * STATE, np.float32),
+        np.empty(2 * dim * (capacity // CHUNK + 1) * tiled, np.float32),
+        np.empty(2 * dim * (capacity // CHUNK + 1), np.float32),
+        np.empty(capacity // CHUNK + 1, np.bool_),
     )
     narrow.norms[capacity - 1] = FAR
     members, tally = np.empty(capacity, np.int64), np.empty(len(out) if voting else 0, np.int64)

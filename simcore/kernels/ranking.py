@@ -20,6 +20,7 @@ from simcore.kernels.vector import (
     get,
     lanes_at_most,
     load,
+    load_first,
     lowest_bit,
     maximum,
     minimum,
@@ -78,10 +79,12 @@ def _measure(space: Space, query: int, row: int) -> float:
     squares = along = splat(0.0)
     k = 0
     while k < stride:
-        gap = load(design, row_at + k) - load(points, at + k)
-        squares = fma(gap * load(feature_scales, at + k) if feature_scales.size else gap, gap, squares)
+        gap = load_first(design, row_at + k, stride - k) - load_first(points, at + k, stride - k)
+        squares = fma(
+            gap * load_first(feature_scales, at + k, stride - k) if feature_scales.size else gap, gap, squares
+        )
         if directions.size:
-            along = fma(gap, load(directions, at + k), along)
+            along = fma(gap, load_first(directions, at + k, stride - k), along)
         k += LANES
     return total(squares) + total(along) * total(along) if directions.size else total(squares)
 

@@ -113,24 +113,34 @@ def _list_within(block: Array, count: int, limit: Vector, words: Array, out: Arr
 
 
 @helper
-def sift(sieve: Sieve, block: int, first: int, count: int, length: int, growth: Vector, slack: Vector) -> None:
-    """Keep the chunk's rows that may be among the `length` nearest, or tied with those. Chunks come in order."""
+def sift(
+    sieve: Sieve,
+    block: int,
+    first: int,
+    count: int,
+    number: int,
+    boxed: bool,
+    length: int,
+    growth: Vector,
+    slack: Vector,
+) -> None:
+    """Keep the rows that may be among the `length` nearest, or tied with those. It is the block's `number`-th chunk."""
     chunk, minima, limits, counts, candidates, distances, words, listed = sieve
     n_minima, lanes_at = len(minima) // len(counts), block * NARROW_LANES
-    minima_at, number = lanes_at * n_minima, first // CHUNK
-    if first == 0:
+    minima_at = lanes_at * n_minima
+    if number == 0:
         for j in range(n_minima):
             store(minima, minima_at + j * NARROW_LANES, splat(FAR))
         for lane in range(NARROW_LANES):
             put(counts, lanes_at + lane, 0)
-    # Early chunks lower the limit before they are searched; later ones lower it too little.
-    early = first < 32 * length
+    # Early chunks, and those chosen for being near, lower the limit before they are searched; others lower it too little.
+    early = boxed or number * CHUNK < 32 * length
     if early:
         for j in range(count):
             at = minima_at + ((first + j) & (n_minima - 1)) * NARROW_LANES
             store(minima, at, minimum(load(minima, at), load(chunk, j * NARROW_LANES)))
-    if number < 4 or number % ((number >> 3) + 1) == 0 and number < 64 or number % 32 == 0:
-        bound = _kth_bound(minima, minima_at, min(n_minima, first + count), length)
+    if boxed or number % 32 == 0 or (number < 64 and number % ((number >> 3) + 1) == 0):
+        bound = _kth_bound(minima, minima_at, n_minima, length)
         store(limits, lanes_at, minimum(fma(bound, growth, slack), splat(ANY)))
     for i in range(_list_within(chunk, count, load(limits, lanes_at), words, listed)):
         position = get(listed, i)

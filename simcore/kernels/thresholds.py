@@ -2,9 +2,20 @@
 
 import numpy as np
 
-from simcore.kernels.decisions import TIE, tie_floor
+from simcore.kernels.decisions import TIE, reaches, tie_floor
 from simcore.kernels.jit import Int1, Int2, Real1, Real2, Real3, kernel
-from simcore.kernels.vector import get, put
+from simcore.kernels.vector import (
+    LANES,
+    fma,
+    get,
+    load_first,
+    maximum,
+    splat,
+    store_first,
+    total,
+    where_at_most,
+    where_equal,
+)
 
 EQUAL_ERRORS = 1e-12
 
@@ -13,7 +24,7 @@ EQUAL_ERRORS = 1e-12
 def list_margins(
     scores: Real3,
     offsets: Real2,
-    labels: Int2,
+    labels: Real2,
     weights: Real2,
     prior_errors: Real1,
     searches: Int1,
@@ -29,34 +40,31 @@ def list_margins(
     density is zero the priors decide, with the given error for each label.
     """
     n_classes, n_searches, n_points = scores.shape
-    step = n_searches * n_points
+    step, zero, one, lowest = n_searches * n_points, splat(0.0), splat(1.0), splat(-np.inf)
     for listed in range(len(searches)):
-        search, floor = searches[listed], 0.0
-        fit, own_offsets = search // (n_searches // len(labels)), offsets[search]
-        for i in range(n_points):
-            at, label, weight = search * n_points + i, labels[fit, i], weights[fit, i]
-            if n_classes == 2:
-                rival = get(scores, at + (1 - moved) * step) + get(own_offsets, 1 - moved)
-                before = 1.0 if label == moved else 0.0
-            else:
-                rival, tied = -np.inf, 0
-                for c in range(n_classes):
-                    if c != moved:
-                        rival = max(rival, get(scores, at + c * step) + get(own_offsets, c))
-                for c in range(n_classes):
-                    tied += c != moved and get(scores, at + c * step) + get(own_offsets, c) >= tie_floor(rival)
-                own = get(scores, at + label * step) + get(own_offsets, label)
-                before = 1 - (label != moved and own >= tie_floor(rival)) / tied
-            margin = rival - get(scores, at + moved * step) - get(own_offsets, moved)
-            if np.isnan(margin):
-                before = prior_errors[label]
-            change = weight * ((label != moved) - before)
-            floor += weight * before
-            if margin == -np.inf:
-                floor += change
-            put(margins, listed * n_points + i, margin if change != 0 and margin > -np.inf else np.inf)
-            put(changes, listed * n_points + i, change)
-        floors[listed] = floor
+        search, floor = searches[listed], zero
+        labels_at, own_offsets = search // (n_searches // len(labels)) * n_points, offsets[search]
+        for i in range(0, n_points, LANES):
+            at, count = search * n_points + i, n_points - i
+            label, weight = load_first(labels, labels_at + i, count), load_first(weights, labels_at + i, count)
+            rival, tied, right, by_priors = lowest, zero, zero, zero
+            for c in range(n_classes):
+                by_priors = where_equal(label, splat(float(c)), splat(prior_errors[c]), by_priors)
+                if c != moved:
+                    rival = maximum(rival, load_first(scores, at + c * step, count) + splat(own_offsets[c]))
+            least = tie_floor(rival)
+            for c in range(n_classes):
+                if c != moved:
+                    among = reaches(load_first(scores, at + c * step, count) + splat(own_offsets[c]), least)
+                    tied, right = tied + among, where_equal(label, splat(float(c)), among, right)
+            margin = rival - load_first(scores, at + moved * step, count) - splat(own_offsets[moved])
+            before = where_equal(margin, margin, one - right / maximum(tied, one), by_priors)
+            change = weight * (where_equal(label, splat(float(moved)), zero, one) - before)
+            floor = fma(weight, before, floor) + where_equal(margin, lowest, change, zero)
+            margin = where_at_most(splat(-1.7e308), margin, margin, splat(np.inf))
+            store_first(margins, listed * n_points + i, where_equal(change, zero, splat(np.inf), margin), count)
+            store_first(changes, listed * n_points + i, change, count)
+        floors[listed] = total(floor)
 
 
 @kernel

@@ -4,7 +4,6 @@ A vector spans two hardware registers, whatever their width; LLVM splits it. Pos
 offsets into C-contiguous arrays.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -19,8 +18,6 @@ from simcore.kernels.jit import REGISTER_BYTES, Array, allocator
 Vector = Any
 LANES = 2 * REGISTER_BYTES // 8
 NARROW_LANES = 2 * LANES  # of float32
-# exp2 stops here, so that squaring its result cannot give a slow subnormal.
-LOWEST_EXPONENT = -500.0
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 _INT32 = ir.IntType(32)
@@ -101,6 +98,49 @@ def splat(_: Any, scalar: Any) -> Any:
     )
 
 
+def _masked(builder: Any, name: str, result: Any, args: Any, vector: Any, count: Any) -> Any:
+    """A load or store of the first `count` lanes, which touches no memory beyond them."""
+    lanes, integers = vector.count, ir.VectorType(_INT32, vector.count)
+    count = builder.trunc(
+        builder.select(builder.icmp_signed("<", count, count.type(lanes)), count, count.type(lanes)), _INT32
+    )
+    mask = builder.icmp_signed("<", ir.Constant(integers, list(range(lanes))), _broadcast(builder, count, integers))
+    args = [*args, _INT32(4), mask] + [ir.Constant(vector, None)] * (name == "load")
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    name = f"llvm.masked.{name}.v{lanes}{vector.element.intrinsic_name}.p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+@intrinsic
+def load_first(_: Any, array: Any, position: Any, count: Any) -> Any:
+    """Lanes from `count` on are zero."""
+    result = VectorType(array.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(result)
+        return _masked(builder, "load", vector, [_address(context, builder, signature, args, result)], vector, args[2])
+
+    return result(array, types.intp, types.intp), build
+
+
+@intrinsic
+def store_first(_: Any, array: Any, position: Any, value: Any, count: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, value)
+        # A masked store is slow on some processors, so whole vectors avoid it.
+        with builder.if_else(builder.icmp_signed(">=", args[3], args[3].type(value.lanes)), likely=True) as (
+            whole,
+            part,
+        ):
+            with whole:
+                builder.store(args[2], address, align=4)
+            with part:
+                _masked(builder, "store", ir.VoidType(), [args[2], address], args[2].type, args[3])
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, value, types.intp), build
+
+
 def _lanewise(build: Callable[..., Any]) -> Callable[..., Any]:
     @intrinsic
     def operation(_: Any, left: Any, right: Any) -> Any:
@@ -122,17 +162,18 @@ def _overload(symbol: Callable[..., Any], instruction: str) -> None:
 _overload(operator.add, "fadd")
 _overload(operator.sub, "fsub")
 _overload(operator.mul, "fmul")
+_overload(operator.truediv, "fdiv")
 
 
-def _larger(builder: Any, left: Any, right: Any) -> Any:
+def emit_maximum(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
-maximum = _lanewise(_larger)
+maximum = _lanewise(emit_maximum)
 minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
-def _fma(builder: Any, *args: Any) -> Any:
+def emit_fma(builder: Any, *args: Any) -> Any:
     vector = args[0].type
     name = f"llvm.fmuladd.v{vector.count}{vector.element.intrinsic_name}"
     function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector] * 3), name)
@@ -142,7 +183,7 @@ def _fma(builder: Any, *args: Any) -> Any:
 @intrinsic
 def fma(_: Any, left: Any, right: Any, addend: Any) -> Any:
     """left × right + addend."""
-    return left(left, left, left), lambda _, builder, __, args: _fma(builder, *args)
+    return left(left, left, left), lambda _, builder, __, args: emit_fma(builder, *args)
 
 
 def _selector(comparison: str) -> Callable[..., Any]:
@@ -208,35 +249,6 @@ def total(_: Any, vector: Any) -> Any:
         return builder.extract_element(rest, _INT32(0))
 
     return vector.dtype(vector), build
-
-
-def _exp2_polynomial() -> list[float]:
-    """Degree 8 on [-1/2, 1/2]: within 2e-12, relative, and exact at 0."""
-    nodes = 0.5 * np.cos(np.pi * (np.arange(8) + 0.5) / 8)
-    slopes = np.linalg.solve(np.vander(nodes), np.expm1(nodes * math.log(2)) / nodes)
-    return [*map(float, slopes), 1.0]
-
-
-@intrinsic
-def exp2(_: Any, exponent: Any) -> Any:
-    """2^exponent in float64, for exponents up to 1,000."""
-
-    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        def constant(value: float) -> Any:
-            return ir.Constant(args[0].type, [value] * LANES)
-
-        clamped = _larger(builder, args[0], constant(LOWEST_EXPONENT))
-        rounder = constant(1.5 * 2**52)  # adding it leaves the nearest integer in the low bits
-        rounded = builder.fadd(clamped, rounder)
-        fraction = builder.fsub(clamped, builder.fsub(rounded, rounder))
-        power, *coefficients = map(constant, _exp2_polynomial())
-        for coefficient in coefficients:
-            power = _fma(builder, power, fraction, coefficient)
-        integers = ir.VectorType(ir.IntType(64), LANES)
-        shifted = builder.shl(builder.bitcast(rounded, integers), ir.Constant(integers, [52] * LANES))
-        return builder.bitcast(builder.add(builder.bitcast(power, integers), shifted), args[0].type)
-
-    return exponent(exponent), build
 
 
 @allocator

@@ -7,7 +7,7 @@ import numpy as np
 from simcore.kernels import tile
 from simcore.kernels.jit import Array, Bool1, Bool2, Int1, Real2, Real3, Real4, helper, kernel
 from simcore.kernels.tile import TILE_ROWS
-from simcore.kernels.vector import LANES, aligned, fma, get, load, put, splat, store
+from simcore.kernels.vector import LANES, aligned, fma, get, load, load_first, put, splat, store, store_first
 
 SINGULAR = 1e-10  # a correlation eigenvalue below this
 REGULARISATION = 0.1
@@ -105,51 +105,53 @@ def factorise(
 
 @kernel
 def whiten(points: Real3, centres: Real2, whiteners: Real3, out: Real3) -> None:
-    """out[fit] = (points[fit] − centre) @ whitener, padded to whole vectors. One set of points may serve all fits.
+    """out[fit] = (points[fit] − centre) @ whitener. One set of points may serve all fits.
 
     A whitener of one row is a diagonal. Equal points give equal results, wherever they stand.
     """
-    n_points, dim, padded = points.shape[1], points.shape[2], out.shape[2]
-    centred, panels = np.zeros(TILE_ROWS * dim), aligned(dim * padded, np.float64)
+    n_points, dim = points.shape[1], points.shape[2]
+    padded, size = tile.round_up(dim, LANES), n_points * dim
+    centred, panels = np.zeros(TILE_ROWS * padded), aligned(dim * padded, np.float64)
     for fit in range(len(out)):
-        own, centre, whitener, result = (points[fit if len(points) > 1 else 0], centres[fit], whiteners[fit], out[fit])
-        if len(whitener) == 1:
-            for i in range(n_points):
-                store(result, (i + 1) * padded - LANES, splat(0.0))
-                for k in range(dim):
-                    put(result, i * padded + k, (get(own, i * dim + k) - get(centre, k)) * get(whitener, k))
-            continue
-        for j in range(0, padded, LANES):
-            for k in range(dim):
-                store(panels, j * dim + k * LANES, load(whitener, k * padded + j))
+        own, centre, whitener, result = points[fit if len(points) > 1 else 0], centres[fit], whiteners[fit], out[fit]
+        for j in range(0, dim, LANES):
+            for k in range(len(whitener)):
+                store(panels, j * dim + k * LANES, load_first(whitener, k * dim + j, dim - j))
         for first in range(0, n_points, TILE_ROWS):
             real = min(TILE_ROWS, n_points - first)
-            for r in range(real):
-                for k in range(dim):
-                    put(centred, r * dim + k, get(own, (first + r) * dim + k) - get(centre, k))
-            for j in range(0, padded, LANES):
-                block = tile.products(centred, 0, dim, dim, panels, j * dim, splat(0.0))
+            for j in range(0, dim, LANES):
+                for r in range(real):
+                    gap = load_first(own, (first + r) * dim + j, dim - j) - load_first(centre, j, dim - j)
+                    store(centred, r * padded + j, gap)
+            # A row's last vector runs over into the next rows, so it is written before they are.
+            for j in range(padded - LANES, -1, -LANES):
+                if len(whitener) == 1:
+                    for r in range(real):
+                        at = (first + r) * dim + j
+                        store_first(result, at, load(centred, r * padded + j) * load(panels, j * dim), size - at)
+                    continue
+                block = tile.products(centred, 0, padded, dim, panels, j * dim, splat(0.0))
                 for r in range(TILE_ROWS):
                     if r < real:
-                        store(result, (first + r) * padded + j, block[r])
+                        store_first(result, (first + r) * dim + j, block[r], size - (first + r) * dim - j)
 
 
 @kernel
 def squared_lengths(points: Real3, centres: Real3, whiteners: Real4, span: Int1, out: Real3) -> None:
     """out[class, fit, query] = |(point − centre[fit, class]) @ whitener|², with a whitener per class or one for all."""
-    n_classes, dim, padded = centres.shape[1], points.shape[2], whiteners.shape[3]
+    n_classes, dim = centres.shape[1], points.shape[2]
     depth = tile.round_up(dim, TILE_ROWS)
     rows, reach = np.zeros((whiteners.shape[1], depth, dim)), np.zeros((whiteners.shape[1], depth), np.int64)
     panel, centred = aligned(dim * LANES, np.float64), aligned(dim * LANES, np.float64)
     white, shifts = aligned(depth * LANES, np.float64), np.zeros((n_classes, depth))
-    lengths, shared = aligned(LANES, np.float64), whiteners.shape[1] == 1
+    shared = whiteners.shape[1] == 1
     for fit in range(span[0], span[1]):
         own = points[fit if len(points) > 1 else 0]
         for m in range(len(rows)):
             for j in range(dim):
                 reach[m, j] = 0
                 for k in range(dim):
-                    rows[m, j, k] = get(whiteners, ((fit * len(rows) + m) * dim + k) * padded + j)
+                    rows[m, j, k] = get(whiteners, ((fit * len(rows) + m) * dim + k) * dim + j)
                     if rows[m, j, k] != 0:  # the triangle of zeros is skipped
                         reach[m, j - j % TILE_ROWS] = max(reach[m, j - j % TILE_ROWS], k + 1)
         for c in range(1, n_classes if shared else 0):
@@ -171,6 +173,4 @@ def squared_lengths(points: Real3, centres: Real3, whiteners: Real4, span: Int1,
                 for j in range(dim):
                     gap = load(white, j * LANES) - splat(get(shifts, c * depth + j))
                     length = fma(gap, gap, length)
-                store(lengths, 0, length)
-                for lane in range(min(LANES, span[3] - start)):
-                    put(out, (c * out.shape[1] + fit) * out.shape[2] + start + lane, get(lengths, lane))
+                store_first(out, (c * out.shape[1] + fit) * out.shape[2] + start, length, span[3] - start)

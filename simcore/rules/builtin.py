@@ -153,7 +153,9 @@ class BuiltinFits(Fits):
                 members = designs.members
                 for own in np.flatnonzero(designs.groups_per_class.min(axis=1) >= 2):
                     temperatures[fits[own]] = decisions.best_temperature(
-                        np.ascontiguousarray(scores[:, own]), members.labels[own], members.shares[own]
+                        np.ascontiguousarray(scores[:, own]),
+                        members.labels[own].astype(np.float64),
+                        members.shares[own],
                     )
         return temperatures
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from simcore.kernels import whitening
 from simcore.kernels.jit import Array
-from simcore.kernels.vector import LANES
-from simcore.memo import cached
+from simcore.memo import Memo, cached
 from simcore.rules.sample import Designs
 from simcore.rules.threads import over_spans
 
@@ -15,7 +14,7 @@ CommonMetric = Literal["euclidean", "standardized", "pooled"]
 Metric = Literal["euclidean", "standardized", "pooled", "class", "adaptive"]
 
 
-class Geometry:
+class Geometry(Memo):
     """One kind of covariance for each design of a batch: a matrix per class, or one for all classes."""
 
     def __init__(self, designs: Designs, kind: str, shrinkage: float = 0.0) -> None:
@@ -23,8 +22,7 @@ class Geometry:
         self.counts = designs.counts
         self.dims = designs.varies.sum(axis=1, keepdims=True)
         self.regularised = np.zeros(len(designs), bool)
-        self.per_class = kind == "class"
-        self.padded = -(-self.sample.dim // LANES) * LANES
+        self.per_class, self.unchanged = kind == "class", kind == "euclidean" and designs.varies.all()
         self.log_dets = np.zeros((len(designs), self.sample.n_classes if self.per_class else 1))
         if kind == "euclidean":
             self.whiteners = designs.varies.astype(np.float64)[:, None, None, :]
@@ -41,7 +39,7 @@ class Geometry:
         if kind == "standardized":
             self._scale(variances, stand_ins, designs.varies)
             return
-        self.whiteners = np.zeros((*scatter.shape[:3], self.padded))
+        self.whiteners = np.zeros(scatter.shape)
         self.margins = np.zeros_like(self.log_dets)
         whitening.factorise(
             scatter, self.divisors, variances, stand_ins, designs.varies, shrinkage,
@@ -72,11 +70,26 @@ class Geometry:
 
     def whiten(self, points: Array, label: int | None) -> Array:
         """points[fit or 1, point, feature] in the class's coordinates, about its mean if the metric is its own."""
+        if self.unchanged and len(points) == len(self.counts):
+            return points
         matrix = self.matrix_of(label)
         centres = self.means[:, matrix].copy() if self.per_class else np.zeros((len(self.counts), self.sample.dim))
-        white = np.empty((len(self.counts), points.shape[1], self.padded))
+        white = np.empty((len(self.counts), *points.shape[1:]))
         whitening.whiten(points, centres, np.ascontiguousarray(self.whiteners[:, matrix]), white)
         return white
+
+    def rows_of(self, label: int | None) -> tuple[Array, Array, Array]:
+        """The class's whitened rows, with their groups and labels. A single fit keeps them; a batch is used once."""
+
+        def compute() -> tuple[Array, Array, Array]:
+            sample, rows = self.sample, self.sample.rows_of(label)
+            return (
+                self.whiten(sample.points[None, rows], label),
+                sample.groups[rows].astype(np.float64),
+                sample.labels[rows],
+            )
+
+        return self.remember(("rows", label), compute) if len(self.counts) == 1 else compute()
 
     def to_means(self, points: Array) -> Array:
         """[class, fit, point]: squared distances to the class means."""

@@ -106,6 +106,6 @@ def count_errors(scores: Array, labels: Array, rejecting: bool) -> tuple[Array, 
     errors, ties = np.empty(scores.shape[1:]), np.empty(scores.shape[1:])
     flat = np.ascontiguousarray(scores).reshape(len(scores), -1, scores.shape[-1])
     decisions.count_errors(
-        flat, labels.ravel(), rejecting, errors.reshape(flat.shape[1:]), ties.reshape(flat.shape[1:])
+        flat, labels.astype(np.float64).ravel(), rejecting, errors.reshape(flat.shape[1:]), ties.reshape(flat.shape[1:])
     )
     return errors, ties

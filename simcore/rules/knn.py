@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, get_args
 import numpy as np
 from pydantic import Field
 
+from simcore.kernels import decisions
 from simcore.kernels.jit import Array
 from simcore.rules.builtin import Auto, BuiltinRule, Candidates, candidates
 from simcore.rules.geometry import CommonMetric
@@ -100,10 +101,8 @@ class KnnVote(BuiltinRule):
     def score_scene(self, scene: Scene, values: Array) -> Array:
         sample = scene.geometry.sample
         votes = scene.view(None).votes(values, sample.n_classes)
-        votes *= (sample.priors / sample.shares)[:, None, None, None]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            votes /= np.maximum(votes.sum(axis=0), 1e-300)
-            return np.log(votes, out=votes)
+        decisions.log_shares(votes.reshape(sample.n_classes, -1), sample.priors / sample.shares)
+        return votes
 
     def seconds(self, n: float, dim: int, n_classes: int, queries: float, tuning: bool) -> float:
         return _seconds(self, n, dim, 1, queries, tuning)

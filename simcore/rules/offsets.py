@@ -45,12 +45,13 @@ def search_offsets(designs: Designs, scores: Array) -> tuple[Array, Array]:
     flat = np.ascontiguousarray(scores).reshape(n_classes, -1, n_points)
     offsets, searches = np.zeros((n_fits * n_rungs, n_classes)), np.arange(n_fits * n_rungs)
     members, prior_errors = designs.members, 1 - decide(designs.sample.log_priors)
+    labels = members.labels.astype(np.float64)
 
     def best_move(moved: int) -> tuple[Array, Array]:
         margins, changes = np.empty((2, len(searches), n_points))
         errors, shifts = np.empty((2, len(searches)))
         thresholds.list_margins(
-            flat, offsets, members.labels, members.shares, prior_errors, searches, moved, margins, changes, errors
+            flat, offsets, labels, members.shares, prior_errors, searches, moved, margins, changes, errors
         )
         thresholds.best_shifts(margins, changes, np.argsort(margins, axis=1), errors, shifts)
         return errors, shifts
