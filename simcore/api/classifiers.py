@@ -22,8 +22,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
     priors: Any
 
     def rule(self) -> BuiltinRule:
-        options = {name: value for name, value in self.get_params().items() if name != "priors"}
-        return RULES[self.rule_name].parse(options, type(self).__name__)
+        kind = RULES[self.rule_name]
+        return kind.parse({name: getattr(self, name) for name in kind.model_fields}, type(self).__name__)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Tuning leaves out whole groups."""

@@ -1,5 +1,7 @@
 """Bolstered resubstitution."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from pydantic import Field
 from scipy.special import gammaincinv, ndtr
@@ -7,6 +9,7 @@ from scipy.special import gammaincinv, ndtr
 from simcore.errors import NotApplicableError
 from simcore.estimators.base import Estimate, Estimator, Pass
 from simcore.estimators.case import Case
+from simcore.estimators.resamples import Resamples
 from simcore.kernels.jit import Array
 from simcore.rules.downdate import Downdate
 from simcore.rules.geometry import Geometry
@@ -25,6 +28,16 @@ def _spreads(whole: Designs) -> Array:
         for label in range(sample.n_classes)
     ]
     return np.array(distances)[sample.labels] / np.sqrt(2 * gammaincinv(max(whole.varies.sum(), 1) / 2, 0.5))
+
+
+def _clouds(resamples: Resamples, spreads: Array, draws: int) -> Iterator[Array]:
+    features, rng = resamples.sample.features, resamples.streams.generator("bolstered")
+    step = max(1, BATCH_NUMBERS // features.size)
+    for first in range(0, draws, step):
+        cloud = rng.standard_normal((min(step, draws - first), *features.shape))
+        cloud *= spreads[:, None] * resamples.whole.varies
+        cloud += features
+        yield cloud.reshape(1, -1, features.shape[1])
 
 
 class Bolstered(Estimator):
@@ -47,15 +60,12 @@ class Bolstered(Estimator):
             heights = plane.heights(sample.features) / (spreads * np.linalg.norm(plane.normal))
             errors = ndtr(np.where(sample.counted == 0, -heights, heights))
         else:
-            rng, draws = case.resamples.streams.generator("bolstered"), self._draws(sample.size)
-            step, errors = max(1, BATCH_NUMBERS // sample.features.size), np.zeros(sample.size)
-            for first in range(0, draws, step):
-                clouds = rng.standard_normal((min(step, draws - first), *sample.features.shape))
-                clouds *= spreads[:, None] * whole.varies
-                clouds += sample.features
-                scores = case.full.verdicts(clouds.reshape(1, -1, sample.dim)).reshape(
-                    sample.n_classes, -1, sample.size
-                )
+            draws, errors = self._draws(sample.size), np.zeros(sample.size)
+            clouds: Iterable[Array] = _clouds(case.resamples, spreads, draws)
+            if draws * sample.features.size <= BATCH_NUMBERS:
+                clouds = case.resamples.remember(("clouds", draws), lambda: list(clouds))
+            for cloud in clouds:
+                scores = case.full.verdicts(cloud).reshape(sample.n_classes, -1, sample.size)
                 errors += count_errors(scores, sample.counted, case.rule.rejects_ties)[0].sum(axis=0) / draws
         return Estimate(float(errors @ sample.row_shares), 1, case.full.regularised())
 

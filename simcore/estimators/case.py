@@ -22,11 +22,14 @@ class Tally:
         self.errors, self.ties, self.risks, self.times = np.zeros((4, sample.size))
         self.fits = self.regularised = 0
 
-    def add(self, rows: Array, scores: Array) -> None:
+    def add(self, rows: Array | slice, scores: Array) -> None:
         """Count scores[class, test] at the rows."""
         errors, ties = count_errors(scores, self.sample.counted[rows], self.rejecting)
-        for sums, values in ((self.errors, errors), (self.ties, ties), (self.times, None)):
-            sums += np.bincount(rows, values, self.sample.size)
+        for sums, values in ((self.errors, errors), (self.ties, ties), (self.times, 1.0)):
+            if isinstance(rows, slice):
+                sums[rows] += values
+            else:
+                np.add.at(sums, rows, values)
 
     def add_fits(self, fits: Fits) -> None:
         self.fits += len(fits.designs)
@@ -34,11 +37,13 @@ class Tally:
 
     def rate(self, sums: Array) -> float:
         """Each tested row's mean, weighted by the priors."""
+        if self.times.all():
+            return float(self.sample.row_shares @ (sums / self.times))
         if not self.times.any():
             raise InputError("no row was ever left out; ask for more resamples")
         return float(self.sample.shares_under(np.sign(self.times)) @ (sums / np.maximum(self.times, 1)))
 
-    @property
+    @cached
     def error(self) -> float:
         return self.rate(self.errors)
 
@@ -76,7 +81,7 @@ class Case(Memo):
     @cached
     def resubstitution(self) -> Tally:
         tally = self.tally()
-        tally.add(np.arange(self.sample.size), self.own_scores[:, 0])
+        tally.add(slice(None), self.own_scores[:, 0])
         tally.add_fits(self.full)
         return tally
 
@@ -85,7 +90,7 @@ class Case(Memo):
         tally = self.tally()
         for designs in batches:
             fits, (rows, real) = self.fit(designs, retune), listed_rows(designs.weights == 0)
-            scores = (fits.scores if with_risks else fits.verdicts)(self.sample.features[rows])
+            scores = (fits.scores if with_risks else fits.verdicts)(self.sample.features.take(rows, axis=0))
             tally.add(rows[real], scores[:, real])
             tally.add_fits(fits)
             if with_risks:
@@ -112,8 +117,8 @@ class Case(Memo):
         def closed_form() -> Tally:
             tally = self.tally()
             scores, tally.regularised = self.builtin.left_out()
-            tally.add(np.arange(self.sample.size), scores[:, 0])
-            tally.risks, tally.fits = risks(self.full, scores)[0], self.sample.n_groups
+            tally.add(slice(None), scores[:, 0])
+            tally.fits = self.sample.n_groups
             return tally
 
         if self.sample.n_groups < 2:

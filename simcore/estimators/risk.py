@@ -48,6 +48,8 @@ class RiskLeaveOneOut(NeedsPosteriors, LeaveOneOut):
 
     def estimate(self, case: Case) -> Estimate:
         tally = case.leave_one_out(self.retune)
+        if not (self.retune and case.rule.tunes):  # the closed form leaves the risks until they are wanted
+            tally.risks = risks(case.full, case.builtin.left_out()[0])[0]
         return Estimate(tally.rate(tally.risks), tally.fits, tally.regularised)
 
 

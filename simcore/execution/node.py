@@ -4,14 +4,17 @@ Each role imports what it needs only after the threads are pinned.
 """
 
 import argparse
+import ctypes
 import multiprocessing
 import os
+import platform
 import signal
 import sys
 import threading
 import time
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS")
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 # Forked workers share the loaded libraries and kernels. Only Linux's system libraries are safe to fork.
 PROCESSES = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
 
@@ -33,6 +36,13 @@ def end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _keep_freed_memory() -> None:
+    """glibc would hand each freed array back to the system, and pay for page faults on the next."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting, size in ((M_TRIM_THRESHOLD, 2**28), (M_TOP_PAD, 2**26), (M_MMAP_THRESHOLD, 2**25)):
+            ctypes.CDLL(None).mallopt(setting, size)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("role", choices=["workers", "share"])
@@ -48,6 +58,7 @@ def main() -> int:
     given = parser.parse_args()
     retirement = None if given.lifetime is None else time.time() + given.lifetime - given.elapsed
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    _keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if given.parent:
         end_with(given.parent)

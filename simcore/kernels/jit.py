@@ -28,6 +28,7 @@ Int1 = Annotated[Array, types.int64[::1]]
 Int2 = Annotated[Array, types.int64[:, ::1]]
 Bool1 = Annotated[Array, types.boolean[::1]]
 Bool2 = Annotated[Array, types.boolean[:, ::1]]
+ABSENT = np.empty((1, 0, 0))  # in place of an optional array
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 TARGET = cpu_target.target_context.codegen().magic_tuple()

@@ -3,10 +3,10 @@
 import numpy as np
 
 from simcore.kernels.jit import Bool2, Int1, Real2, Real3, Real4, kernel
-from simcore.kernels.tile import round_up
-from simcore.kernels.vector import LANES, aligned, fma, get, load, put, splat, store, total
+from simcore.kernels.tile import TILE_ROWS, products, round_up
+from simcore.kernels.vector import LANES, aligned, fma, get, load_first, put, splat, store, store_first
 
-CHUNK = 256
+CHUNK = 64
 
 
 @kernel
@@ -16,9 +16,9 @@ def class_moments(points: Real2, bounds: Int1, weights: Real2, full: bool, means
     A feature that is constant in a class gets a scatter of exactly zero. The outputs start as zeros.
     """
     dim = points.shape[1]
-    pitch = CHUNK + LANES
-    centred, weighted = aligned(dim * pitch, np.float64), aligned(pitch, np.float64)
-    own_weights, members = aligned(len(points) + LANES, np.float64), np.empty(len(points), np.int64)
+    padded = round_up(dim, LANES)
+    centred, weighted = aligned(CHUNK * padded, np.float64), aligned((CHUNK + 1) * padded, np.float64)
+    own_weights, members = np.empty(len(points) + 1), np.empty(len(points) + 1, np.int64)
     for fit in range(len(weights)):
         for c in range(len(bounds) - 1):
             n_rows, count = 0, 0.0
@@ -29,35 +29,36 @@ def class_moments(points: Real2, bounds: Int1, weights: Real2, full: bool, means
                 n_rows += weights[fit, i] > 0
             if n_rows == 0:
                 continue
-            store(own_weights, n_rows, splat(0.0))
-            mean, origin = means[fit, c], members[0] * dim
-            for i in range(n_rows):
-                at, weight = get(members, i) * dim, get(own_weights, i)
-                for k in range(dim):
-                    put(mean, k, get(mean, k) + weight * (get(points, at + k) - get(points, origin + k)))
-            for k in range(dim):
-                mean[k] = get(points, origin + k) + mean[k] / count
+            mean, own = means[fit, c], scatter[fit, c]
+            for j in range(0, dim, LANES):
+                origin, shift = load_first(points, members[0] * dim + j, dim - j), splat(0.0)
+                for i in range(n_rows):
+                    gap = load_first(points, get(members, i) * dim + j, dim - j) - origin
+                    shift = fma(gap, splat(get(own_weights, i)), shift)
+                store_first(mean, j, origin + shift / splat(count), dim - j)
 
             for first in range(0, n_rows, CHUNK):
                 real = min(CHUNK, n_rows - first)
-                for i in range(real):
-                    at = get(members, first + i) * dim
-                    for k in range(dim):
-                        put(centred, k * pitch + i, get(points, at + k) - get(mean, k))
-                for k in range(dim):
-                    store(centred, k * pitch + real, splat(0.0))
-                padded = round_up(real, LANES)
-                for j in range(dim):
-                    for i in range(0, padded, LANES):
-                        store(weighted, i, load(centred, j * pitch + i) * load(own_weights, first + i))
-                    for k in range(0 if full else j, j + 1):
-                        part = splat(0.0)
-                        for i in range(0, padded, LANES):
-                            part = fma(load(weighted, i), load(centred, k * pitch + i), part)
-                        row = j if full else 0
-                        scatter[fit, c, row, k] += total(part)
-                        if full:
-                            scatter[fit, c, k, j] = scatter[fit, c, j, k]
+                for j in range(0, dim, LANES):
+                    centre, squares = load_first(mean, j, dim - j), load_first(own, j, dim - j)
+                    for i in range(real):
+                        gap = load_first(points, get(members, first + i) * dim + j, dim - j) - centre
+                        pull = gap * splat(get(own_weights, first + i))
+                        store(centred, j * CHUNK + i * LANES, gap)
+                        store(weighted, i * padded + j, pull)
+                        squares = fma(gap, pull, squares)
+                    if not full:
+                        store_first(own, j, squares, dim - j)
+                for j in range(0, dim if full else 0, LANES):
+                    for k in range(j, dim, TILE_ROWS):
+                        block = products(weighted, k, 1, real, centred, j * CHUNK, splat(0.0), padded)
+                        for r in range(TILE_ROWS):
+                            if k + r < dim:
+                                at = (k + r) * dim + j
+                                store_first(own, at, load_first(own, at, dim - j) + block[r], dim - j)
+            for j in range(dim if full else 0):
+                for k in range(j):
+                    own[k, j] = own[j, k]
 
 
 @kernel

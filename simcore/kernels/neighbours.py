@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simcore.kernels import boxes, ranking, selection, tile
+from simcore.kernels import boxes, ranking, selection, tile, walking
 from simcore.kernels.boxes import SHELF
-from simcore.kernels.jit import Array, Int1, Int2, Real1, Real3, Real5, helper, inlined, kernel
+from simcore.kernels.jit import Array, Int1, Int2, Real1, Real3, Real5, helper, kernel
 from simcore.kernels.ranking import Space, power_of_two
 from simcore.kernels.selection import ANY, CHUNK, FAR, NEAR, Sieve
 from simcore.kernels.tile import TILE_ROWS, round_up
@@ -18,11 +18,11 @@ from simcore.kernels.vector import (
     LANES,
     NARROW_LANES,
     aligned,
-    fma,
     get,
     lanes_at_most,
     load,
     load_first,
+    maximum,
     put,
     splat,
     store,
@@ -47,16 +47,15 @@ class Narrow(NamedTuple):
     state: Array
     boxes: Array  # of the chunks; empty where the rows lie in no useful order
     shelves: Array
-    visited: Array
 
 
-@inlined
-def _squares(points: Array, row: int) -> float:
-    result, dim = splat(0.0), points.shape[1]
-    for k in range(0, dim, LANES):
-        part = load_first(points, row * dim + k, dim - k)
-        result = fma(part, part, result)
-    return total(result)
+@helper
+def _largest(values: Array) -> float:
+    most = splat(1e-150)
+    for at in range(0, values.size, LANES):
+        part = load_first(values, at, values.size - at)
+        most = maximum(most, maximum(part, splat(0.0) - part))
+    return total(most)
 
 
 @helper
@@ -109,62 +108,70 @@ def _distances(
 
 
 @helper
-def _sift_chunk(
-    narrow: Narrow, sieve: Sieve, block: int, chunk: int, number: int, n_rows: int, dim: int, length: int,
-    stretched: bool, leaving: bool,
-) -> None:  # fmt: skip
-    first, real = chunk * CHUNK, min(CHUNK, n_rows - chunk * CHUNK)
-    _distances(narrow, block, first, real, dim, stretched, leaving, sieve.chunk)
-    growth, slack = load(narrow.state, block * STATE + GROWTH), load(narrow.state, block * STATE + SLACK)
-    selection.sift(sieve, block, first, round_up(real, TILE_ROWS), number, narrow.boxes.size > 0, length, growth, slack)
+def _sift_all(
+    narrow: Narrow, sieve: Sieve, n_blocks: int, n_rows: int, dim: int, length: int, stretched: bool, leaving: bool
+) -> None:
+    for first in range(0, n_rows, CHUNK):
+        real = min(CHUNK, n_rows - first)
+        for b in range(n_blocks):
+            growth, slack = load(narrow.state, b * STATE + GROWTH), load(narrow.state, b * STATE + SLACK)
+            _distances(narrow, b, first, real, dim, stretched, leaving, sieve.chunk)
+            if first < 32 * length:  # later chunks would lower the limit too little
+                selection.lower(sieve, b, first, real)
+                selection.tighten(sieve, b, length, growth, slack)
+            selection.sift(sieve, b, first, round_up(real, TILE_ROWS), length, growth, slack)
 
 
 @helper
-def _sift_near_chunks(
+def _sift_near(
     narrow: Narrow, sieve: Sieve, n_rows: int, dim: int, length: int, stretched: bool, leaving: bool
 ) -> None:
-    """For one block. The boxes that hold a query come first, to set a limit that rules most others out."""
-    n_chunks, number, limit = (n_rows + CHUNK - 1) // CHUNK, 0, splat(np.float32(0))
-    for chunk in range(n_chunks):
-        narrow.visited[chunk] = False
-    for last_round in (False, True):
+    """For one block. The boxes that hold a query first set a limit, which rules most others out."""
+    growth, slack = load(narrow.state, GROWTH), load(narrow.state, SLACK)
+    n_chunks, limit = (n_rows + CHUNK - 1) // CHUNK, splat(np.float32(0))
+    for listing in (False, True):
         for shelf in range((n_chunks + SHELF - 1) // SHELF):
             if not lanes_at_most(boxes.distance_to(narrow.shelves, shelf, dim, narrow.panels, 0), limit):
                 continue
             for chunk in range(shelf * SHELF, min((shelf + 1) * SHELF, n_chunks)):
-                if not narrow.visited[chunk] and lanes_at_most(
-                    boxes.distance_to(narrow.boxes, chunk, dim, narrow.panels, 0), limit
-                ):
-                    _sift_chunk(narrow, sieve, 0, chunk, number, n_rows, dim, length, stretched, leaving)
-                    narrow.visited[chunk], number = True, number + 1
-                    limit = load(sieve.limits, 0) if last_round else limit
-        limit = load(sieve.limits, 0) if number else splat(FAR)
+                if not lanes_at_most(boxes.distance_to(narrow.boxes, chunk, dim, narrow.panels, 0), limit):
+                    continue
+                first, real = chunk * CHUNK, min(CHUNK, n_rows - chunk * CHUNK)
+                _distances(narrow, 0, first, real, dim, stretched, leaving, sieve.chunk)
+                if listing:
+                    selection.sift(sieve, 0, first, round_up(real, TILE_ROWS), length, growth, slack)
+                    limit = load(sieve.limits, 0)
+                else:
+                    selection.lower(sieve, 0, first, real)
+        if not listing:
+            selection.tighten(sieve, 0, length, growth, slack)
+            limit = load(sieve.limits, 0)
 
 
 @helper
 def _search(
     space: Space, left_out: Array, narrow: Narrow, sieve: Sieve, lists: ranking.Lists, n_rows: int, dim: int,
-    unit: float, weights: Array, plain: bool, labels: Array, ks: Array, spare: int, tally: Array, span: Array,
-    out: Array, out_at: int,
+    unit: float, weights: Array, plain: bool, labels: Array, ks: Array, spare: int, voting: bool, sums: Array,
+    span: Array, out: Array, out_at: int,
 ) -> None:  # fmt: skip
     """All the queries of one fit."""
     length, state = ks[len(ks) - 1] + spare, narrow.state
     stretched, leaving = space.directions.size > 0, left_out.size > 0
     sieving = n_rows > min(SORTED_PER_PLACE * power_of_two(length), MOST_SORTED) and n_rows > 4 * length
-    boxed = sieving and narrow.boxes.size > 0
     most_blocks = len(sieve.counts) // NARROW_LANES if sieving else 1
-    if boxed:
+    if narrow.boxes.size:
         boxes.measure_boxes(narrow.rows, n_rows, dim, CHUNK, narrow.boxes)
         boxes.measure_boxes(narrow.boxes, 2 * ((n_rows + CHUNK - 1) // CHUNK), dim, 2 * SHELF, narrow.shelves)
     for start in range(span[2], span[3], most_blocks * NARROW_LANES):
         n_blocks = min(most_blocks, (span[3] - 1 - start) // NARROW_LANES + 1)
         for b in range(n_blocks):
             _prepare_block(space, left_out, start + b * NARROW_LANES, span[3] - 1, dim, unit, narrow, b)
-        if boxed:
-            _sift_near_chunks(narrow, sieve, n_rows, dim, length, stretched, leaving)
-        for chunk in range((n_rows + CHUNK - 1) // CHUNK if sieving and not boxed else 0):
-            for b in range(n_blocks):
-                _sift_chunk(narrow, sieve, b, chunk, chunk, n_rows, dim, length, stretched, leaving)
+            if sieving:
+                selection.clear(sieve, b)
+        if sieving and narrow.boxes.size:
+            _sift_near(narrow, sieve, n_rows, dim, length, stretched, leaving)
+        elif sieving:
+            _sift_all(narrow, sieve, n_blocks, n_rows, dim, length, stretched, leaving)
         for b in range(n_blocks):
             first, count, pitch = start + b * NARROW_LANES, n_rows, 0
             if sieving:
@@ -174,7 +181,14 @@ def _search(
             growth, slack = load(state, b * STATE + GROWTH), load(state, b * STATE + SLACK)
             n_lanes, candidates = min(NARROW_LANES, span[3] - first), sieve.candidates[b * NARROW_LANES :]
             ranking.rank(space, lists, count, length, growth, slack, candidates, pitch, first, n_lanes)
-            ranking.walk(space, lists, length, weights, plain, labels, ks, tally, first, n_lanes, out, out_at)
+            if out.shape[2] > 1:
+                walking.walk_weightings(
+                    space, lists, length, weights, labels, ks, voting, sums, first, n_lanes, out, out_at
+                )
+            else:
+                walking.walk(
+                    space, lists, weights, plain, labels, ks, sums[: len(out) * voting], first, n_lanes, out, out_at
+                )
 
 
 @kernel
@@ -207,11 +221,12 @@ def nearest(
         aligned(n_blocks * STATE, np.float32),
         np.empty(2 * dim * (capacity // CHUNK + 1) * tiled, np.float32),
         np.empty(2 * dim * (capacity // CHUNK + 1), np.float32),
-        np.empty(capacity // CHUNK + 1, np.bool_),
     )
     narrow.norms[capacity - 1] = FAR
-    members, tally = np.empty(capacity, np.int64), np.empty(len(out) if voting else 0, np.int64)
-    row_weights, row_labels = np.empty((weights.shape[1], capacity), np.int32), np.empty(capacity, np.int32)
+    members, row_labels = np.empty(capacity, np.int64), np.empty(capacity, np.int32)
+    n_weightings, sums = weights.shape[1], aligned(len(out) * LANES, np.float64)
+    pitch = 1 if n_weightings == 1 else round_up(n_weightings, LANES)
+    row_weights = aligned(capacity * pitch, np.float64).reshape(capacity, pitch)
 
     for fit in range(span[0], span[1]):
         space = Space(
@@ -221,17 +236,17 @@ def nearest(
             directions[fit if directions.size else 0],
             feature_scales[fit if feature_scales.size else 0],
         )
-        n_rows, largest, plain = tile.list_members(weights[fit], members), 1e-300, True
+        n_rows, plain, unit = tile.list_members(weights[fit], members), True, 1 / _largest(space.design)
         for j in range(n_rows):
-            narrow.groups[j], row_labels[j] = groups[members[j]], labels[members[j]]
-            largest = max(largest, _squares(space.design, members[j]))
-        for s in range(len(row_weights)):
-            for j in range(n_rows):
-                row_weights[s, j] = weights[fit, s, members[j]]
-                plain &= row_weights[s, j] == 1
-        unit = 1 / math.sqrt(largest)
+            row = get(members, j)
+            put(narrow.groups, j, get(groups, row))
+            put(row_labels, j, get(labels, row))
+            for s in range(pitch):  # lanes past the last weighting repeat it
+                weight = get(weights, (fit * n_weightings + min(s, n_weightings - 1)) * weights.shape[2] + row)
+                put(row_weights, j * pitch + s, weight)
+                plain &= weight == 1
         tile.gather(space.design, members[:n_rows], dim, unit, float(FAR), narrow.rows, narrow.norms)
         _search(
             space, left_out[fit if left_out.size else 0], narrow, sieve, lists, n_rows, dim, unit, row_weights, plain,
-            row_labels, ks[fit], spare, tally, span, out, fit * (out.size // len(out) // out.shape[1]),
+            row_labels, ks[fit], spare, voting, sums, span, out, fit * (out.size // len(out) // out.shape[1]),
         )  # fmt: skip

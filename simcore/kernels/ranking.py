@@ -1,4 +1,4 @@
-"""From float32 distances to the exact order of each query's nearest rows, and from that to radii and votes.
+"""From float32 distances to the exact order of each query's nearest rows.
 
 A key is a float32 distance with its slot in the lowest bits. Keys that are too close to call are measured again
 in float64, from the differences. So the order is that of float64, and duplicates lie at exactly zero.
@@ -31,8 +31,6 @@ from simcore.kernels.vector import (
     total,
     where_at_most,
 )
-
-TIE = 2e-9  # on squared distances
 
 
 class Space(NamedTuple):
@@ -72,7 +70,7 @@ def new_lists(slots: int) -> Lists:
 
 
 @inlined
-def _measure(space: Space, query: int, row: int) -> float:
+def measure(space: Space, query: int, row: int) -> float:
     design, members, points, directions, feature_scales = space
     stride = design.shape[1]
     at, row_at = query * stride, get(members, row) * stride
@@ -159,73 +157,5 @@ def rank(
                         end += NARROW_LANES
                 put(counts, lane, end // NARROW_LANES)
             for at in range(place * NARROW_LANES + lane, end, NARROW_LANES):
-                put(exact, at, _measure(space, first + lane, get(rows, at)))
+                put(exact, at, measure(space, first + lane, get(rows, at)))
             _shell_sort(exact, rows, place * NARROW_LANES + lane, end)
-
-
-@helper
-def _share_ties(
-    lists: Lists, edge: int, end: int, surplus: int, weights: Array, weights_at: int, labels: Array, out: Array, at: int
-) -> None:
-    """Rows tied with the one at the edge share the votes that the nearer rows leave."""
-    rows, exact, step = lists.rows, lists.exact, out.size // len(out)
-    low, high, radius = edge, edge + NARROW_LANES, get(exact, edge)
-    while low >= NARROW_LANES and get(exact, low - NARROW_LANES) >= radius * (1 - TIE):
-        low -= NARROW_LANES
-    while high < end and get(exact, high) <= radius * (1 + TIE):
-        high += NARROW_LANES
-    tied, left = 0, -surplus
-    for i in range(low, high, NARROW_LANES):
-        tied += get(weights, weights_at + get(rows, i))
-        left += get(weights, weights_at + get(rows, i)) * (i <= edge)
-    for i in range(low, high, NARROW_LANES):
-        vote, weight = at + get(labels, get(rows, i)) * step, get(weights, weights_at + get(rows, i))
-        put(out, vote, get(out, vote) + weight * (left / tied - (i <= edge)))
-
-
-@helper
-def walk(
-    space: Space, lists: Lists, length: int, weights: Array, plain: bool, labels: Array, ks: Array, tally: Array,
-    first: int, n_lanes: int, out: Array, out_at: int,
-) -> None:  # fmt: skip
-    """Walk each list under each weighting, and write the votes at each k or, with no tally, the radius.
-
-    `plain` says that every weight is 1.
-    """
-    rows, exact = lists.rows, lists.exact
-    n_classes, n_queries, step = len(tally), out.shape[4], out.size // len(out)
-    for s in range(len(weights)):
-        weights_at = s * weights.shape[1]
-        for lane in range(n_lanes):
-            count = int(get(lists.counts, lane))
-            held, edge, last = 0, lane - NARROW_LANES, (min(count, length) - 1) * NARROW_LANES + lane
-            for c in range(n_classes):
-                put(tally, c, 0)
-            for rung in range(len(ks)):
-                k, at = get(ks, rung), out_at + (s * len(ks) + rung) * n_queries + first + lane
-                if plain and not n_classes:
-                    held = min(k, count)
-                    edge = (held - 1) * NARROW_LANES + lane
-                while held < k and edge < last:
-                    edge += NARROW_LANES
-                    weight = get(weights, weights_at + get(rows, edge))
-                    held += weight
-                    if n_classes:
-                        label = get(labels, get(rows, edge))
-                        put(tally, label, get(tally, label) + weight)
-                for c in range(n_classes):
-                    put(out, at + c * step, get(tally, c))
-                if held < k and count >= length:
-                    put(out, at, np.nan)
-                elif not n_classes:
-                    outer = edge
-                    while held < k and outer >= 0 and get(weights, weights_at + get(rows, outer)) == 0:
-                        outer -= NARROW_LANES
-                    if outer >= 0 and np.isnan(get(exact, outer)):
-                        put(exact, outer, _measure(space, first + lane, get(rows, outer)))
-                    put(out, at, get(exact, outer) if outer >= 0 else 0.0)
-                elif held >= k and np.isnan(get(exact, edge)):  # no call was close, so only its copies are tied
-                    vote = at + get(labels, get(rows, edge)) * step
-                    put(out, vote, get(out, vote) - (held - k))
-                elif held >= k:
-                    _share_ties(lists, edge, count * NARROW_LANES, held - k, weights, weights_at, labels, out, at)

@@ -41,6 +41,7 @@ class Sieve(NamedTuple):
     distances: Array
     words: Array
     listed: Array
+    fresh: Array  # [block]: candidates since the limit was last set
 
 
 @allocator
@@ -56,6 +57,7 @@ def new_sieve(slots: int, n_blocks: int, n_minima: int) -> Sieve:
         aligned(slots * lanes, np.float32),
         np.empty(CHUNK + 2, np.int64),
         np.empty(CHUNK * NARROW_LANES, np.int64),
+        np.empty(n_blocks, np.int64),
     )
 
 
@@ -113,45 +115,50 @@ def _list_within(block: Array, count: int, limit: Vector, words: Array, out: Arr
 
 
 @helper
-def sift(
-    sieve: Sieve,
-    block: int,
-    first: int,
-    count: int,
-    number: int,
-    boxed: bool,
-    length: int,
-    growth: Vector,
-    slack: Vector,
-) -> None:
-    """Keep the rows that may be among the `length` nearest, or tied with those. It is the block's `number`-th chunk."""
-    chunk, minima, limits, counts, candidates, distances, words, listed = sieve
+def clear(sieve: Sieve, block: int) -> None:
+    n_minima = len(sieve.minima) // len(sieve.counts)
+    for j in range(block * n_minima, (block + 1) * n_minima):
+        store(sieve.minima, j * NARROW_LANES, splat(FAR))
+    for lane in range(block * NARROW_LANES, (block + 1) * NARROW_LANES):
+        put(sieve.counts, lane, 0)
+
+
+@helper
+def lower(sieve: Sieve, block: int, first: int, count: int) -> None:
+    """Let all the chunk's rows count towards the minima."""
+    n_minima = len(sieve.minima) // len(sieve.counts)
+    for j in range(count):
+        at = (block * n_minima + ((first + j) & (n_minima - 1))) * NARROW_LANES
+        store(sieve.minima, at, minimum(load(sieve.minima, at), load(sieve.chunk, j * NARROW_LANES)))
+
+
+@helper
+def tighten(sieve: Sieve, block: int, length: int, growth: Vector, slack: Vector) -> None:
+    """Set the limit past which no row can be among the `length` nearest, or tied with those."""
+    n_minima = len(sieve.minima) // len(sieve.counts)
+    bound = _kth_bound(sieve.minima, block * n_minima * NARROW_LANES, n_minima, length)
+    store(sieve.limits, block * NARROW_LANES, minimum(fma(bound, growth, slack), splat(ANY)))
+    sieve.fresh[block] = 0
+
+
+@helper
+def sift(sieve: Sieve, block: int, first: int, count: int, length: int, growth: Vector, slack: Vector) -> None:
+    """Keep the chunk's rows that are within the limit."""
+    chunk, minima, limits, counts, candidates, distances, words, listed, fresh = sieve
     n_minima, lanes_at = len(minima) // len(counts), block * NARROW_LANES
-    minima_at = lanes_at * n_minima
-    if number == 0:
-        for j in range(n_minima):
-            store(minima, minima_at + j * NARROW_LANES, splat(FAR))
-        for lane in range(NARROW_LANES):
-            put(counts, lanes_at + lane, 0)
-    # Early chunks, and those chosen for being near, lower the limit before they are searched; others lower it too little.
-    early = boxed or number * CHUNK < 32 * length
-    if early:
-        for j in range(count):
-            at = minima_at + ((first + j) & (n_minima - 1)) * NARROW_LANES
-            store(minima, at, minimum(load(minima, at), load(chunk, j * NARROW_LANES)))
-    if boxed or number % 32 == 0 or (number < 64 and number % ((number >> 3) + 1) == 0):
-        bound = _kth_bound(minima, minima_at, n_minima, length)
-        store(limits, lanes_at, minimum(fma(bound, growth, slack), splat(ANY)))
-    for i in range(_list_within(chunk, count, load(limits, lanes_at), words, listed)):
+    n_listed = _list_within(chunk, count, load(limits, lanes_at), words, listed)
+    for i in range(n_listed):
         position = get(listed, i)
         lane, row = position & (NARROW_LANES - 1), first + position // NARROW_LANES
         slot = get(counts, lanes_at + lane)
         put(counts, lanes_at + lane, slot + 1)
         put(candidates, slot * len(counts) + lanes_at + lane, row)
         put(distances, slot * len(counts) + lanes_at + lane, get(chunk, position))
-        if not early:
-            at = minima_at + (row & (n_minima - 1)) * NARROW_LANES + lane
-            put(minima, at, min(get(minima, at), get(chunk, position)))
+        at = lanes_at * n_minima + (row & (n_minima - 1)) * NARROW_LANES + lane
+        put(minima, at, min(get(minima, at), get(chunk, position)))
+    fresh[block] += n_listed
+    if 2 * fresh[block] > length * NARROW_LANES:
+        tighten(sieve, block, length, growth, slack)
 
 
 @helper

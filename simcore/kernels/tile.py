@@ -32,17 +32,19 @@ def round_up(count: int, step: int) -> int:
 
 
 @inlined
-def products(rows: Array, at: int, stride: int, depth: int, panel: Array, panel_at: int, start: Vector) -> Any:
-    """start + Σ_k row[k] × panel[k], for the six rows that begin at `at`."""
+def products(
+    rows: Array, at: int, stride: int, depth: int, panel: Array, panel_at: int, start: Vector, step: int = 1
+) -> Any:
+    """start + Σ_k row[k × step] × panel[k], for the six rows that begin at `at`."""
     a = b = c = d = e = f = start
     for k in range(depth):
         column = load(panel, panel_at + k * width(panel))
-        a = fma(splat(get(rows, at + k)), column, a)
-        b = fma(splat(get(rows, at + k + stride)), column, b)
-        c = fma(splat(get(rows, at + k + 2 * stride)), column, c)
-        d = fma(splat(get(rows, at + k + 3 * stride)), column, d)
-        e = fma(splat(get(rows, at + k + 4 * stride)), column, e)
-        f = fma(splat(get(rows, at + k + 5 * stride)), column, f)
+        a = fma(splat(get(rows, at + k * step)), column, a)
+        b = fma(splat(get(rows, at + k * step + stride)), column, b)
+        c = fma(splat(get(rows, at + k * step + 2 * stride)), column, c)
+        d = fma(splat(get(rows, at + k * step + 3 * stride)), column, d)
+        e = fma(splat(get(rows, at + k * step + 4 * stride)), column, e)
+        f = fma(splat(get(rows, at + k * step + 5 * stride)), column, f)
     return a, b, c, d, e, f
 
 

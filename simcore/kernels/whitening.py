@@ -142,7 +142,9 @@ def squared_lengths(points: Real3, centres: Real3, whiteners: Real4, span: Int1,
     n_classes, dim = centres.shape[1], points.shape[2]
     depth = tile.round_up(dim, TILE_ROWS)
     rows, reach = np.zeros((whiteners.shape[1], depth, dim)), np.zeros((whiteners.shape[1], depth), np.int64)
-    panel, centred = aligned(dim * LANES, np.float64), aligned(dim * LANES, np.float64)
+    reused = len(points) == 1 and span[1] - span[0] > 1  # then the points are packed once, for all the fits
+    panels = aligned(dim * (tile.round_up(span[3] - span[2], LANES) if reused else LANES), np.float64)
+    centred = aligned(dim * LANES, np.float64)
     white, shifts = aligned(depth * LANES, np.float64), np.zeros((n_classes, depth))
     shared = whiteners.shape[1] == 1
     for fit in range(span[0], span[1]):
@@ -160,13 +162,21 @@ def squared_lengths(points: Real3, centres: Real3, whiteners: Real4, span: Int1,
                 for k in range(dim):
                     shifts[c, j] += rows[0, j, k] * (centres[fit, c, k] - centres[fit, 0, k])
         for start in range(span[2], span[3], LANES):
-            tile.pack(own, start, span[3] - 1, dim, 1.0, panel, 0)
+            at = (start - span[2]) * dim if reused else 0
+            if fit == span[0] or not reused:
+                tile.pack(own, start, span[3] - 1, dim, 1.0, panels, at)
             for c in range(n_classes):
                 if c < len(rows):
                     for k in range(dim):
-                        store(centred, k * LANES, load(panel, k * LANES) - splat(centres[fit, c, k]))
+                        store(
+                            centred,
+                            k * LANES,
+                            load(panels, at + k * LANES) - splat(get(centres, (fit * n_classes + c) * dim + k)),
+                        )
                     for j in range(0, dim, TILE_ROWS):
-                        block = tile.products(rows, (c * depth + j) * dim, dim, reach[c, j], centred, 0, splat(0.0))
+                        block = tile.products(
+                            rows, (c * depth + j) * dim, dim, get(reach, c * depth + j), centred, 0, splat(0.0)
+                        )
                         for r in range(TILE_ROWS):
                             store(white, (j + r) * LANES, block[r])
                 length = splat(0.0)

@@ -56,7 +56,8 @@ class NormalMixture(Population):
 
     def draw(self, rng: np.random.Generator, label: int, spreads: Array) -> Array:
         noise = rng.standard_normal((len(spreads), self.dim))
-        noise *= spreads[:, None]
+        if (spreads != 1).any():
+            noise *= spreads[:, None]
         own = np.flatnonzero(self.labels == label)
         if len(own) == 1:
             return self._place(own[0], noise)
@@ -66,7 +67,9 @@ class NormalMixture(Population):
         return noise
 
     def _place(self, part: int | np.integer, noise: Array) -> Array:
-        return noise @ self.factors[part].T + self.means[part]
+        points = noise @ self.factors[part].T
+        points += self.means[part]
+        return points
 
     def posteriors(self, features: Array) -> Array:
         lengths = np.empty((len(self.means), 1, len(features)))

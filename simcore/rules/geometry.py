@@ -6,7 +6,7 @@ import numpy as np
 
 from simcore.kernels import whitening
 from simcore.kernels.jit import Array
-from simcore.memo import Memo, cached
+from simcore.memo import Memo
 from simcore.rules.sample import Designs
 from simcore.rules.threads import over_spans
 
@@ -36,11 +36,11 @@ class Geometry(Memo):
         stand_ins = variances if within.all() else np.where(within > 0, variances, self._between_variances())
         if not self.per_class:
             scatter, self.divisors = pooled, pooled_divisor
+        self.margins = np.zeros_like(self.log_dets)
         if kind == "standardized":
             self._scale(variances, stand_ins, designs.varies)
             return
         self.whiteners = np.zeros(scatter.shape)
-        self.margins = np.zeros_like(self.log_dets)
         whitening.factorise(
             scatter, self.divisors, variances, stand_ins, designs.varies, shrinkage,
             self.whiteners, self.log_dets, self.margins, self.regularised,
@@ -100,7 +100,3 @@ class Geometry(Memo):
             work_per_query=self.whiteners[0].size,
         )
         return lengths
-
-    @cached
-    def between_means(self) -> Array:
-        return self.to_means(self.means)

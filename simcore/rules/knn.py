@@ -55,17 +55,19 @@ class KnnVolume(DensityRule):
         sample, dims = scene.geometry.sample, scene.geometry.dims
         counts = scene.counts[:, :, None]
         scores = np.empty((sample.n_classes, counts.shape[1], values.shape[1], scene.points.shape[1]))
-        empty = np.empty(scores.shape, bool)
         with np.errstate(divide="ignore", invalid="ignore"):
             masses = np.maximum(np.minimum(values[:, :, None], counts) - 1, 0) / np.maximum(counts, 1)
-            log_masses = np.log(masses) + sample.log_priors[:, None, None, None]
+            log_masses, volumeless = np.log(masses) + sample.log_priors[:, None, None, None], {}
             for label, own in enumerate(scores):
                 view = scene.view(label)
                 radii = view.radii(values)
-                np.equal(radii, 0, out=empty[label])
+                if not radii.all():
+                    volumeless[label] = radii == 0
                 np.multiply(np.log(radii, out=radii), -dims[:, :, None] / 2, out=own)
                 own += log_masses[label] - (log_unit_ball(dims) + (view.log_det + view.adaptation) / 2)[:, None]
-        if empty.any():  # classes with no volume share the posterior by their mass
+        if volumeless:  # classes with no volume share the posterior by their mass
+            empty = np.zeros(scores.shape, bool)
+            empty[list(volumeless)] = list(volumeless.values())
             scores = np.where(masses > 0, scores, -np.inf)
             sharing = (empty & (masses > 0)).any(axis=0) & ~(np.isnan(scores) & ~empty).any(axis=0)
             scores = np.where(sharing, np.where(empty, log_masses, -np.inf), scores)

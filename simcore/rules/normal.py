@@ -25,9 +25,12 @@ class NormalRule(BuiltinRule):
             scores, log_dets = geometry.to_means(scene.points), geometry.log_dets.T[:, :, None]
         else:
             scores, log_dets = scene.downdate.to_means()
-        log_priors = np.where(scene.counts > 0, geometry.sample.log_priors[:, None, None], -np.inf)
+        log_priors = geometry.sample.log_priors[:, None, None]
+        scores += log_dets
         scores *= -0.5
-        scores += log_priors - 0.5 * (log_dets + geometry.dims * math.log(2 * math.pi))
+        scores += log_priors - geometry.dims * math.log(2 * math.pi) / 2
+        if not scene.counts.all():
+            scores = np.where(scene.counts > 0, scores, -np.inf)
         return scores[:, :, None]
 
     def seconds(self, n: float, dim: int, n_classes: int, queries: float, tuning: bool) -> float:

@@ -25,9 +25,9 @@ class Sample:
         groups: Array | None = None,
         counted: Array | None = None,
     ) -> None:
-        self.order = np.argsort(labels, kind="stable")
-        self.features = np.ascontiguousarray(features[self.order], dtype=np.float64)
-        self.labels = labels[self.order].astype(np.int64)
+        self.order = np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")  # a radix sort
+        self.features = np.asarray(features, np.float64).take(self.order, axis=0)
+        self.labels = labels.take(self.order).astype(np.int64, copy=False)
         self.counted = self.labels if counted is None else counted[self.order].astype(np.int64)
         self.size, self.dim = self.features.shape
         self.counts = np.bincount(self.labels)
@@ -60,7 +60,7 @@ class Sample:
     @cached
     def row_shares(self) -> Array:
         """What each row counts for in an error rate."""
-        return (self.priors / self.counts)[self.labels]
+        return (self.priors / self.counts).repeat(self.counts)
 
     def rows_of(self, label: int | None) -> slice:
         return slice(None) if label is None else slice(self.bounds[label], self.bounds[label + 1])
@@ -73,7 +73,9 @@ class Sample:
         """What each row counts for in an error rate over weighted rows. Absent classes count for nothing."""
         counts = self.class_totals(weights)
         priors = self.priors * (counts > 0)
-        return weights * (priors / priors.sum(axis=-1, keepdims=True) / np.maximum(counts, 1))[..., self.labels]
+        return weights * (priors / priors.sum(axis=-1, keepdims=True) / np.maximum(counts, 1)).repeat(
+            self.counts, axis=-1
+        )
 
     @property
     def batch_size(self) -> int:
@@ -160,14 +162,20 @@ class Designs(Memo):
     @cached
     def members(self) -> Members:
         sample, fits = self.sample, np.arange(len(self))[:, None]
-        rows, real = listed_rows(self.weights > 0)
-        labels, groups, weights = sample.labels[rows], sample.groups[rows], self.weights[fits, rows]
+        if len(self) == 1 and self.weights.all():
+            rows, labels, groups = np.arange(sample.size)[None], sample.labels[None], sample.groups[None]
+            weights, shares = self.weights, self.shares
+        else:
+            rows, _ = listed_rows(self.weights > 0)
+            labels, groups, places = sample.labels.take(rows), sample.groups.take(rows), rows + fits * sample.size
+            weights, shares = self.weights.take(places), self.shares.take(places)
         if sample.grouped:
             removed = self._group_totals(self.weights)[:, fits, groups]
             alone = removed.sum(axis=0) == weights
         else:
             removed = weights * (labels == np.arange(sample.n_classes)[:, None, None])
-            alone = np.ones_like(real)
-        shares = self.shares[fits, rows]
-        remaining = self.counts.T[:, :, None] - removed
-        return Members(rows, labels, weights, shares, remaining, alone, self._variation[1][fits, groups])
+            alone = np.ones(rows.shape, bool)
+        decisive = self._variation[1][fits, groups] if self._variation[1].any() else np.zeros(rows.shape, bool)
+        return Members(
+            rows, labels, weights, shares, np.subtract(self.counts.T[:, :, None], removed, out=removed), alone, decisive
+        )

@@ -53,7 +53,7 @@ def thread_map(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 def over_spans(call: Callable[[Array], None], n_fits: int, n_queries: int, work_per_query: float) -> None:
     """Call with spans [first fit, end fit, first query, end query] that cover all the work."""
     work = n_fits * n_queries * work_per_query
-    if work < 2 * SMALLEST_PIECE:
+    if work < 2 * SMALLEST_PIECE or (work < LARGEST_PIECE and thread_count() == 1):
         return call(np.array([0, n_fits, 0, n_queries]))
     pieces = int(max(min(thread_count(), work // SMALLEST_PIECE), work // LARGEST_PIECE))
     fit_step = -(-n_fits // pieces)

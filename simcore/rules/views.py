@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from simcore.kernels import neighbours
-from simcore.kernels.jit import Array
+from simcore.kernels.jit import ABSENT, Array
 from simcore.kernels.selection import CHUNK
 from simcore.kernels.vector import NARROW_LANES
 from simcore.rules.downdate import Downdate
@@ -18,7 +18,6 @@ from simcore.rules.threads import over_spans
 ADAPTIVE_SHRINK = 0.9  # c: the share of the variance along x − M that the adaptive metric removes
 AT_THE_MEAN = 1e-18  # a squared whitened distance that is only rounding
 TILED_ROWS, TILED_QUERIES = 1000, 256  # from which boxes pay; the rows double with each feature
-_ABSENT = np.empty((1, 0, 0))
 
 
 def tiled_order(points: Array, leaf: int) -> Array:
@@ -59,7 +58,7 @@ class View:
     @property
     def arguments(self) -> tuple[Array, Array, Array, Array, Array, Array, Array, int]:
         optional = (self.directions, self.feature_scales, self.left_out)
-        directions, scales, left_out = (_ABSENT if array is None else array for array in optional)
+        directions, scales, left_out = (ABSENT if array is None else array for array in optional)
         return self.design, self.weights, self.groups, self.points, directions, scales, left_out, self.dim
 
     def shape(self, n_rungs: int) -> tuple[int, int, int, int]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -36,7 +37,7 @@ class Simulation(NamedTuple):
         entry, dim, n_per_class = self.cell
         streams = Streams(self.seed, entry.name, entry.built.identity(), dim, n_per_class, number)
         trial = entry.built.trial(dim, n_per_class, streams, self.test_points)
-        return trial, Resamples(trial.sample, streams, trial.unlabelled)
+        return trial, Resamples(trial.sample, streams, cache(trial.unlabelled))
 
     def _attempt(self, compute: Callable[..., Row], *arguments: Any) -> Row:
         try:

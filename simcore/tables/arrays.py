@@ -41,6 +41,9 @@ def encode(given: Any, name: str, rows: int) -> tuple[Array, Array]:
     values = np.asarray(given)
     if values.shape not in ((rows,), (rows, 1)):
         raise InputError(f"{name} has the shape {values.shape}, but X has {rows} rows")
+    if values.dtype.kind == "i" and values.min() >= 0 and values.max() < rows:  # no need to sort
+        present = np.bincount(values.ravel()) > 0
+        return np.flatnonzero(present).astype(values.dtype), (np.cumsum(present) - 1).take(values.ravel())
     try:
         distinct, codes = np.unique(values.ravel(), return_inverse=True)
     except TypeError:
