@@ -92,7 +92,7 @@ def mlxtend_plus(model: object, X: Array, y: Array, resamples: int = 100) -> flo
 
 
 def bootstrap() -> Iterator[tuple[object, ...]]:
-    """mlxtend and ipred get 10 resamples, and their times are multiplied by ten."""
+    """mlxtend gets 2 resamples and ipred 10, and their times are scaled to 100."""
     for shape in BOOTSTRAP_SHAPES:
         X, y = labelled(*shape)
         for name in OURS:
@@ -104,7 +104,7 @@ def bootstrap() -> Iterator[tuple[object, ...]]:
             np.testing.assert_allclose(answers["NumPy"], answers["simcore"], atol=1e-3)
             if name in THEIRS:
                 # mlxtend's .632+ is not the textbook's, so only its time counts.
-                seconds["mlxtend"] = 10 * race({"": partial(mlxtend_plus, THEIRS[name], X, y, 10)})[0][""]
+                seconds["mlxtend"] = 50 * race({"": partial(mlxtend_plus, THEIRS[name], X, y, 2)})[0][""]
                 predict = 'predict(m, newdata, type = "class")' if name == "knn_vote" else "predict(m, newdata)$class"
                 own, value = in_r(
                     f"errorest(y ~ ., data.frame(X, y), model = {IN_R[name]}, predict = function(m, newdata) {predict}, "

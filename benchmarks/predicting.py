@@ -29,7 +29,7 @@ SHAPES += [
 Rivals = dict[str, Callable[[], Array]]
 
 
-def _data(n: int, dim: int, n_classes: int, pairs: float = 2e8) -> tuple[Array, Array, Array]:
+def _data(n: int, dim: int, n_classes: int, pairs: float = 1e8) -> tuple[Array, Array, Array]:
     return *labelled(n, dim, n_classes), labelled(min(10_000, int(pairs / n)), dim, n_classes, seed=1)[0]
 
 
@@ -93,7 +93,7 @@ def parzen(shapes: list[tuple[int, int, int]] = SHAPES) -> Iterator[tuple[object
 
 def ladder(shapes: list[tuple[int, int, int]] = SHAPES) -> Iterator[tuple[object, ...]]:
     for shape in shapes:
-        (X, y, Z), sizes = _data(*shape, pairs=4e7), (0.3 + shape[1] / 100) * 2 ** (np.arange(12) / 4)
+        (X, y, Z), sizes = _data(*shape, pairs=2e7), (0.3 + shape[1] / 100) * 2 ** (np.arange(12) / 4)
         designs, rule = Designs(Sample(X, y)), RULES["parzen"].parse({"size": sizes, "threshold": 0.0})
         points = Z[None] - designs.sample.origin
         seconds, answers = race(
@@ -144,7 +144,7 @@ def neighbours(
     shapes: list[tuple[int, int, int]] = SHAPES, ks: tuple[int, ...] = (1, 10, 50)
 ) -> Iterator[tuple[object, ...]]:
     for shape in shapes:
-        X, y, Z = _data(*shape, pairs=1e9 if shape[1] <= 3 else 2e8)
+        X, y, Z = _data(*shape, pairs=1e9 if shape[1] <= 3 else 1e8)
         for k in ks:
             seconds, answers = race(_neighbour_rivals(X, y, Z, k))
             for name, answer in answers.items():

@@ -23,6 +23,7 @@ from simcore.study.job import load_job
 PAPER = settings.read_toml(settings.locate("job", "paper"))
 GRID = {"seed": 7, "dims": [4, 16], "samples_per_dim": [5, 20], "problems": ["i4i"]}
 PLAIN = GRID | {
+    "samples_per_dim": [3, 5],  # the peer needs minutes for each trial of larger cells
     "classifiers": ["linear", "quadratic", {"name": "knn_vote", "k": K, "metric": "euclidean"}],
     "estimators": ["resubstitution", "holdout", "kfold", "leave_one_out", "bootstrap_632_plus"],
 }
@@ -56,13 +57,12 @@ def with_scikit_learn(trial: Trial, resamples: Resamples) -> Found:
 def _numpy_rule(name: str, X: np.ndarray, y: np.ndarray) -> tuple[float, Callable]:
     normal = name in ("linear", "quadratic")
     error, metric, value, shift = (0.0, "", 0, 0.0) if normal else in_numpy.tune(name, X, y)
-    offsets = np.array([shift, 0])
-    return (
-        error,
-        lambda Z, weights=np.ones((1, len(y))): (
-            in_numpy.fixed_scores(name, X, y, weights, Z, metric or "euclidean", value) + offsets
-        ),
-    )  # noqa: B008
+    offsets, whole = np.array([shift, 0]), np.ones((1, len(y)))
+
+    def score(Z: np.ndarray, weights: np.ndarray = whole) -> np.ndarray:
+        return in_numpy.fixed_scores(name, X, y, weights, Z, metric or "euclidean", value) + offsets
+
+    return error, score
 
 
 def with_numpy(trial: Trial, resamples: Resamples) -> Found:
@@ -120,6 +120,6 @@ def _compare(job: dict, trials: int, title: str, peer: Callable, peer_trials: in
 def sweeps() -> Iterator[tuple[object, ...]]:
     yield (
         ("linear, quadratic and 5-NN", 200),
-        _compare(PLAIN, 400 * cores(), "scikit-learn + mlxtend + joblib", with_scikit_learn, 1),
+        _compare(PLAIN, 500 * cores(), "scikit-learn + mlxtend + joblib", with_scikit_learn, 1),
     )
-    yield ("a slice of `paper`", 5), _compare(SLICE, 150 * cores(), "NumPy + joblib", with_numpy, 6)
+    yield ("a slice of `paper`", 5), _compare(SLICE, 120 * cores(), "NumPy + joblib", with_numpy, 5)

@@ -35,7 +35,7 @@ class Allowance(NamedTuple):
 
 def default_budget(sample: Sample) -> float:
     """In seconds of one core: a small table should answer at once, and a large one within about a minute."""
-    return min(90.0, 4 + sample.features.size / 2000)
+    return min(70.0, 2 + sample.features.size / 3000)
 
 
 def can_be_thinned(rule: Rule) -> bool:

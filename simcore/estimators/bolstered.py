@@ -11,6 +11,7 @@ from simcore.estimators.base import Estimate, Estimator, Pass
 from simcore.estimators.case import Case
 from simcore.estimators.resamples import Resamples
 from simcore.kernels.jit import Array
+from simcore.rules import searching
 from simcore.rules.downdate import Downdate
 from simcore.rules.geometry import Geometry
 from simcore.rules.interface import Rule, count_errors
@@ -24,7 +25,7 @@ def _spreads(whole: Designs) -> Array:
     downdate = Downdate.of(whole, geometry)
     scene = Scene("euclidean", geometry, whole.weights[:, None], whole.members.remaining, downdate.points, downdate)
     distances = [
-        np.sqrt(scene.view(label).radii(np.ones((1, 1)))[0, 0, sample.rows_of(label)]).mean()
+        np.sqrt(searching.radii(scene.view(label), np.ones((1, 1)))[0, 0, sample.rows_of(label)]).mean()
         for label in range(sample.n_classes)
     ]
     return np.array(distances)[sample.labels] / np.sqrt(2 * gammaincinv(max(whole.varies.sum(), 1) / 2, 0.5))

@@ -1,5 +1,5 @@
 """Numba only: arrays and scalars in, arrays out. The first call loads or compiles every kernel."""
 
-from simcore.kernels import decisions, density, downdates, moments, neighbours, thresholds, whitening
+from simcore.kernels import decisions, density, downdates, moments, narrowing, neighbours, thresholds, whitening
 
-__all__ = ["decisions", "density", "downdates", "moments", "neighbours", "thresholds", "whitening"]
+__all__ = ["decisions", "density", "downdates", "moments", "narrowing", "neighbours", "thresholds", "whitening"]

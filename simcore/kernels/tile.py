@@ -128,6 +128,11 @@ def stretch(
             store(out, at, fma(tile[r], tile[r], load(out, at)))
 
 
+@inlined
+def _joined(result: Vector, gap: Vector, scale: Vector, widest: bool) -> Vector:
+    return maximum(result, gap * scale * gap) if widest else fma(gap * scale, gap, result)
+
+
 @helper
 def differences(
     rows: Array, first: int, count: int, dim: int, panel: Array, scales: Array, at: int, widest: bool, out: Array
@@ -136,13 +141,16 @@ def differences(
 
     Each feature has its own scale in each lane. `widest` takes the largest term instead of the sum.
     """
-    for j in range(count):
-        result = splat(0.0)
+    for j in range(0, count, 3):  # three chains of additions at once; the rows are padded
+        a = b = c = splat(0.0)
         for k in range(dim):
-            gap = fma(load(panel, at + k * width(out)), splat(0.5), splat(get(rows, (first + j) * dim + k)))
-            term = gap * gap * load(scales, at + k * width(out))
-            result = maximum(result, term) if widest else result + term
-        store(out, j * width(out), result)
+            query, scale = load(panel, at + k * width(out)) * splat(0.5), load(scales, at + k * width(out))
+            a = _joined(a, query + splat(get(rows, (first + j) * dim + k)), scale, widest)
+            b = _joined(b, query + splat(get(rows, (first + j + 1) * dim + k)), scale, widest)
+            c = _joined(c, query + splat(get(rows, (first + j + 2) * dim + k)), scale, widest)
+        store(out, j * width(out), a)
+        store(out, (j + 1) * width(out), b)
+        store(out, (j + 2) * width(out), c)
 
 
 @helper

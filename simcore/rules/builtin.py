@@ -68,6 +68,15 @@ class BuiltinRule(Tuner, Rule):
     def hyperplane(self, designs: Designs) -> Hyperplane | None:
         return None
 
+    def total_seconds(
+        self, n: float, dim: int, n_classes: int, queries: float, tuning: bool, search: float, query: float, rungs: int
+    ) -> float:
+        """From the nanoseconds that the kernel takes for each row while tuning, and for each query."""
+        row = n_classes * (8 + dim + 0.015 * dim**2)
+        moves = (1 if n_classes == 2 else 0.7 * n_classes**2) if self.thresholds is None else 0
+        per_metric = 2e5 + n_classes * (3e4 + dim**3 / 3) + n * (2 * row + rungs * (4 * n_classes + 14 * moves))
+        return 1e-9 * (tuning * (n * search + len(self.metrics) * per_metric) + queries * (query + row))
+
     def share_sweep(self, values: list[float]) -> None:
         """Compute these sizes or ks together with this rule's own, for the rules that differ only in that."""
         self._sweep = tuple(sorted(values))

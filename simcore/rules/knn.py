@@ -7,6 +7,7 @@ from pydantic import Field
 
 from simcore.kernels import decisions
 from simcore.kernels.jit import Array
+from simcore.rules import searching
 from simcore.rules.builtin import Auto, BuiltinRule, Candidates, candidates
 from simcore.rules.geometry import CommonMetric
 from simcore.rules.parzen import STEP, DensityRule, log_unit_ball
@@ -26,12 +27,16 @@ def _k_ladder(designs: Designs, least: int) -> Ladder:
     return Ladder(ks[None].repeat(len(designs), axis=0), np.full(len(designs), least), ks <= most)
 
 
-def _seconds(rule: BuiltinRule, n: float, dim: int, lists: int, queries: float, tuning: bool) -> float:
-    longest = min(max(rule.values or [LARGEST_AUTOMATIC_K]), n / 2)
+def _seconds(rule: BuiltinRule, n: float, dim: int, n_classes: int, lists: int, queries: float, tuning: bool) -> float:
+    longest = min(max(rule.values or [LARGEST_AUTOMATIC_K]), n / n_classes)
     usual, rungs = longest / 2 if rule.tunes_value else longest, len(rule.values or AUTOMATIC_KS)
-    distances = n * (0.12 + 0.025 * dim)
-    search = len(rule.metrics) * n * (distances + lists * (80 + 14 * longest + 30 * rungs))
-    return 1e-9 * (tuning * (search + 1e5) + queries * (distances + lists * (60 + 3 * dim + 12 * usual)))
+
+    def search(length: float, factor: float) -> float:
+        sorting = min(0.35 * n / lists, 12 * length + 100)
+        return n * (0.07 + factor * 0.011 * dim) + lists * (30 + dim + 2 * length + sorting)
+
+    tried = sum(search(longest, 1 + (metric != "euclidean")) + 8 * lists * rungs for metric in rule.metrics)
+    return rule.total_seconds(n, dim, n_classes, queries, tuning, tried, search(usual, 1), rungs)
 
 
 class KnnVolume(DensityRule):
@@ -60,7 +65,7 @@ class KnnVolume(DensityRule):
             log_masses, volumeless = np.log(masses) + sample.log_priors[:, None, None, None], {}
             for label, own in enumerate(scores):
                 view = scene.view(label)
-                radii = view.radii(values)
+                radii = searching.radii(view, values)
                 if not radii.all():
                     volumeless[label] = radii == 0
                 np.multiply(np.log(radii, out=radii), -dims[:, :, None] / 2, out=own)
@@ -74,7 +79,7 @@ class KnnVolume(DensityRule):
         return scores
 
     def seconds(self, n: float, dim: int, n_classes: int, queries: float, tuning: bool) -> float:
-        return _seconds(self, n, dim, n_classes, queries, tuning)
+        return _seconds(self, n, dim, n_classes, n_classes, queries, tuning)
 
 
 class KnnVote(BuiltinRule):
@@ -102,9 +107,9 @@ class KnnVote(BuiltinRule):
 
     def score_scene(self, scene: Scene, values: Array) -> Array:
         sample = scene.geometry.sample
-        votes = scene.view(None).votes(values, sample.n_classes)
+        votes = searching.votes(scene.view(None), values, sample.n_classes)
         decisions.log_shares(votes.reshape(sample.n_classes, -1), sample.priors / sample.shares)
         return votes
 
     def seconds(self, n: float, dim: int, n_classes: int, queries: float, tuning: bool) -> float:
-        return _seconds(self, n, dim, 1, queries, tuning)
+        return _seconds(self, n, dim, n_classes, 1, queries, tuning)

@@ -34,7 +34,7 @@ class NormalRule(BuiltinRule):
         return scores[:, :, None]
 
     def seconds(self, n: float, dim: int, n_classes: int, queries: float, tuning: bool) -> float:
-        return 1e-9 * (n_classes * dim**3 + (n + n_classes * queries) * (10 + dim + 0.05 * dim**2))
+        return 1e-9 * (n_classes * dim**3 / 3 + (n + n_classes * queries) * (5 + 0.5 * dim + 0.015 * dim**2))
 
 
 class Linear(NormalRule):

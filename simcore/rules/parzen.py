@@ -132,10 +132,9 @@ class Parzen(DensityRule):
         return scores
 
     def seconds(self, n: float, dim: int, n_classes: int, queries: float, tuning: bool) -> float:
-        pair, point = 0.5 + 0.045 * dim, n_classes * (30 + 3 * dim)
-        rungs = len(self.values or RUNGS)
-        search = len(self.metrics) * n * (n * (pair + 0.1 * rungs) + point + 30 * rungs * n_classes)
-        return 1e-9 * (tuning * (search + 1e5) + queries * (n * pair + point))
+        pair, rungs = 0.3 + 0.02 * dim, len(self.values or RUNGS)
+        search = sum(n * (pair + 0.06 * rungs + (metric != "euclidean") * 0.02 * dim) for metric in self.metrics)
+        return self.total_seconds(n, dim, n_classes, queries, tuning, search, n * pair, rungs)
 
 
 def _spread(points: Array, weights: Array) -> float:

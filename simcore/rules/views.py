@@ -1,40 +1,19 @@
 """A metric as the distance kernels take it: whitened rows and queries, and each query's own adjustments."""
 
-import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
-from simcore.kernels import neighbours
 from simcore.kernels.jit import ABSENT, Array
-from simcore.kernels.selection import CHUNK
-from simcore.kernels.vector import NARROW_LANES
+from simcore.memo import Memo
 from simcore.rules.downdate import Downdate
 from simcore.rules.geometry import Geometry
-from simcore.rules.threads import over_spans
 
+T = TypeVar("T")
 ADAPTIVE_SHRINK = 0.9  # c: the share of the variance along x − M that the adaptive metric removes
 AT_THE_MEAN = 1e-18  # a squared whitened distance that is only rounding
-TILED_ROWS, TILED_QUERIES = 1000, 256  # from which boxes pay; the rows double with each feature
-
-
-def tiled_order(points: Array, leaf: int) -> Array:
-    """An order in which each run of `leaf` points fills a small box: sorted into slabs, along each axis in turn."""
-    n, dim = points.shape
-    order, size = np.arange(n), -(-n // leaf) * leaf
-    for axis in range(dim):
-        keys = np.full(-(-n // size) * size, np.inf)
-        keys[:n] = points[order, axis]
-        order = order[(keys.reshape(-1, size).argsort(axis=1) + np.arange(0, len(keys), size)[:, None]).ravel()[:n]]
-        size = leaf * math.ceil((size // leaf) ** (1 - 1 / (dim - axis)))
-    return order
-
-
-def _tiles(design: Array, groups: Array, labels: Array) -> tuple[Array, ...]:
-    rows = tiled_order(design[0], CHUNK)
-    return rows, design.take(rows, axis=1), groups[rows], labels[rows]
 
 
 @dataclass
@@ -53,7 +32,7 @@ class View:
     directions: Array | None = None
     feature_scales: Array | None = None
     left_out: Array | None = None
-    tiles: Callable[[], tuple[Array, ...]] | None = None  # where boxes pay: a tiled order, and the rows' arrays in it
+    keeper: tuple[Memo, int | None] | None = None  # where a single design keeps what is made from these rows
 
     @property
     def arguments(self) -> tuple[Array, Array, Array, Array, Array, Array, Array, int]:
@@ -64,38 +43,8 @@ class View:
     def shape(self, n_rungs: int) -> tuple[int, int, int, int]:
         return (*self.weights.shape[:2], n_rungs, self.points.shape[1])  # type: ignore[return-value]
 
-    def _tiled(self) -> tuple["View", Array]:
-        """With near rows together, and near queries too; and where each query has gone."""
-        assert self.tiles is not None
-        (rows, design, groups, labels), order = self.tiles(), tiled_order(self.points[0], NARROW_LANES)
-        own = {name: getattr(self, name) for name in ("points", "directions", "feature_scales", "left_out")}
-        moved = {name: None if array is None else array.take(order, axis=1) for name, array in own.items()}
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order))
-        weights = self.weights.take(rows, axis=2)
-        return replace(self, design=design, weights=weights, groups=groups, labels=labels, **moved), places  # type: ignore[arg-type]
-
-    def _nearest(self, ks: Array, n_classes: int) -> Array:
-        n_fits, n_weightings, n_rungs, n_queries = shape = self.shape(ks.shape[1])
-        found, ks, spare = np.empty((n_classes or 1, *shape)), ks.astype(np.int64), 0
-        if n_weightings > 1:  # a list long enough that a resample hardly ever runs past its end
-            k = ks.max()
-            spare = max(0, int((k + 6 * np.sqrt(k) + 10) / max(self.weights.mean(), 0.01) - k))
-        view, places = self._tiled() if self.tiles is not None else (self, None)
-        call = partial(neighbours.nearest, *view.arguments, view.labels, ks, spare, n_classes > 0, places is not None)
-        work = self.design.shape[1] * (self.dim + 4) / 2 + 100 * n_weightings * int(ks[0, -1])
-        over_spans(lambda span: call(span, found), n_fits, n_queries, work)
-        found = found if places is None else found.take(places, axis=-1)
-        return found.reshape(-1, n_fits * n_weightings, n_rungs, n_queries)
-
-    def radii(self, ks: Array) -> Array:
-        """[fit, rung, query]: squared distances to the ks[fit, rung]-th neighbours."""
-        radii = self._nearest(ks, 0)[0]
-        return radii if self.scale is None else np.multiply(radii, self.scale[:, None], out=radii)
-
-    def votes(self, ks: Array, n_classes: int) -> Array:
-        """[class, fit, rung, query]: the votes of the ks[fit, rung] nearest."""
-        return self._nearest(ks, n_classes)
+    def once(self, purpose: str, compute: Callable[[], T]) -> T:
+        return compute() if self.keeper is None else self.keeper[0].remember((purpose, self.keeper[1]), compute)
 
 
 @dataclass
@@ -129,8 +78,8 @@ class Scene:
             dim=sample.dim,
             log_det=geometry.log_dets[:, geometry.matrix_of(label), None],
         )
-        if len(design) == 1 and design.shape[1] >= TILED_ROWS * 2**sample.dim and self.points.shape[1] >= TILED_QUERIES:
-            view.tiles = partial(geometry.remember, ("tiles", label), partial(_tiles, design, groups, labels))
+        if self.weights.shape[:2] == (1, 1):
+            view.keeper = geometry, label
         stretch = None if self.downdate is None else self._leave_out(view, self.downdate, label)
         if self.metric == "adaptive":
             lengths = np.einsum("fqd,fqd->fq", view.points, view.points)

@@ -7,7 +7,7 @@ from simcore.rules.interface import Rule
 from simcore.study.entries import Entry
 
 SECONDS_PER_PASS = 2e-4  # Python's share
-SECONDS_PER_NUMBER_DRAWN = 2e-8
+SECONDS_PER_NUMBER_DRAWN = 1.5e-8
 
 
 def estimating_seconds(

@@ -5,6 +5,7 @@ import pytest
 from naive.rules import vote_counts
 from scipy.spatial.distance import cdist
 
+from simcore.rules import searching
 from simcore.rules.geometry import Geometry
 from simcore.rules.sample import Designs, Sample
 from simcore.rules.views import Scene
@@ -35,7 +36,10 @@ def test_radii_and_votes_equal_a_full_sort(n, dim, spoil):
     ordered = np.sort(distances, axis=1)
     for ks in ([1], [2, 8], [9, 16], [17, 50, 64], [300]):
         view = scene.view(None)
-        radii, votes = view.radii(np.array([ks]))[0], view.votes(np.array([ks]), sample.n_classes)[:, 0]
+        radii, votes = (
+            searching.radii(view, np.array([ks]))[0],
+            searching.votes(view, np.array([ks]), sample.n_classes)[:, 0],
+        )
         for rung, k in enumerate(ks):
             np.testing.assert_allclose(radii[rung, checked], ordered[:, min(k, n) - 1], rtol=1e-12)
             expected = [vote_counts(own, sample.labels, sample.n_classes, k) for own in distances]

@@ -5,7 +5,7 @@ import pytest
 from awkward import KINDS, awkward_sample, unit_of
 from naive import rules as naive
 
-from simcore.rules import RULES
+from simcore.rules import RULES, searching
 from simcore.rules.sample import Designs, Sample
 from simcore.rules.threads import limit_threads
 
@@ -118,3 +118,17 @@ def test_threads_change_nothing(name):
         serial = fits.scores(Z)
     with limit_threads(3):
         np.testing.assert_array_equal(fits.scores(Z), serial)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_tree_of_boxes_changes_no_score(metric, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = np.round(rng.standard_t(3, size=(5000, 2)), 2), np.arange(5000) % 2
+    weights, found = rng.poisson(1.0, size=(4, 5000)), []
+    for rows in (100, 10**9):
+        monkeypatch.setattr(searching, "TREE_ROWS", rows)
+        rule = RULES["knn_volume"].parse({"metric": metric, "k": 40, "threshold": 0.0})
+        single, batch = (rule.fit(Designs(Sample(X, y), own)) for own in (weights[:1], weights))
+        found.append([single.left_out()[0], single.scores(3 * X[None, :700]), batch.scores(X[None, :70])])
+    for with_tree, without in zip(*found, strict=True):
+        np.testing.assert_allclose(with_tree, without, rtol=1e-9)

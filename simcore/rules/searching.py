@@ -1,0 +1,78 @@
+"""Nearest-neighbour searches in a view."""
+
+from functools import partial
+
+import numpy as np
+
+from simcore.kernels import narrowing, neighbours
+from simcore.kernels.boxes import LEAF
+from simcore.kernels.jit import ABSENT, Array
+from simcore.kernels.tile import TILE_ROWS
+from simcore.kernels.vector import LANES, NARROW_LANES
+from simcore.rules.threads import over_spans
+from simcore.rules.tiling import tiled_order
+from simcore.rules.views import View
+
+TREE_ROWS = 400  # from which a tree of boxes pays; it doubles with each feature
+
+
+def _index(view: View, with_tree: bool) -> tuple[Array, ...]:
+    """The design as `neighbours.nearest` takes it."""
+    design, weights, groups, labels = view.design, view.weights, view.groups, view.labels
+    (n_fits, n_weightings, n), dim = weights.shape, view.dim
+    if with_tree:
+        order = tiled_order(design[0], LEAF, halving=True)
+        design, weights, groups, labels = (
+            design.take(order, axis=1),
+            weights.take(order, axis=2),
+            groups[order],
+            labels[order],
+        )
+    capacity, pitch = n + 2 * TILE_ROWS, 1 if n_weightings == 1 else -(-n_weightings // LANES) * LANES
+    arrays = (
+        *np.empty((2, n_fits, capacity), np.int64),
+        np.empty((n_fits, capacity, pitch)),
+        np.empty((n_fits, capacity * dim), np.float32),
+        np.empty((n_fits, 2, capacity), np.float32),
+        np.empty((n_fits, (2 << ((n - 1) // LEAF).bit_length()) * with_tree, 2, dim), np.float32),
+        np.empty((n_fits, 3)),
+    )
+    narrowing.narrow_designs(design, weights, groups, labels, *arrays)
+    return design, *arrays
+
+
+def _search(view: View, ks: Array, n_classes: int) -> Array:
+    n_fits, n_weightings, n_rungs, n_queries = shape = view.shape(ks.shape[1])
+    found, ks, spare = np.empty((n_classes or 1, *shape)), ks.astype(np.int64), 0
+    if n_weightings > 1:  # a list long enough that a resample hardly ever runs past its end
+        k = ks.max()
+        spare = max(0, int((k + 6 * np.sqrt(k) + 10) / max(view.weights.mean(), 0.01) - k))
+    with_tree = n_fits == 1 and view.design.shape[1] >= TREE_ROWS << view.dim
+    index, queries = view.once("index", partial(_index, view, with_tree)), view.arguments[3:7]
+    order = tiled_order(view.points[0], NARROW_LANES, halving=False) if with_tree else None
+    if order is not None:
+        queries = tuple(array if array is ABSENT else array.take(order, axis=1) for array in queries)  # type: ignore[assignment]
+    call = partial(neighbours.nearest, *index, *queries, ks, spare, n_classes > 0)  # type: ignore[call-arg]
+    rows = min(view.design.shape[1], TREE_ROWS << view.dim) if with_tree else view.design.shape[1]
+    over_spans(
+        lambda span: call(span, found),
+        n_fits,
+        n_queries,
+        rows * (view.dim + 4) / 2 + 100 * n_weightings * int(ks[0, -1]),
+    )
+    if order is not None:
+        places = np.empty_like(order)
+        places[order] = np.arange(n_queries)
+        found = found.take(places, axis=-1)
+    return found.reshape(-1, n_fits * n_weightings, n_rungs, n_queries)
+
+
+def radii(view: View, ks: Array) -> Array:
+    """[fit, rung, query]: squared distances to the ks[fit, rung]-th neighbours."""
+    found = _search(view, ks, 0)[0]
+    return found if view.scale is None else np.multiply(found, view.scale[:, None], out=found)
+
+
+def votes(view: View, ks: Array, n_classes: int) -> Array:
+    """[class, fit, rung, query]: the votes of the ks[fit, rung] nearest."""
+    return _search(view, ks, n_classes)

@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import cdist
+from sklearn.neighbors import KNeighborsClassifier
+
+import simcore
+from simcore.assessment import bayes, budget, dependence
+from simcore.assessment.assess import Assessment, run_steps
+from simcore.assessment.bounds import bounds_from, tree_disagreement
+from simcore.assessment.validation import interval
+from simcore.custom.classifiers import Refitting
+from simcore.rules import RULES
+from simcore.rules.sample import Sample
+from simcore.rules.threads import limit_threads
+from simcore.tables.labelled import LabelledTable
+
+
+def normals(size, shift=2.563, dim=4, seed=0):
+    y = np.arange(2 * size) % 2
+    return np.random.default_rng(seed).normal(size=(2 * size, dim)) + shift * np.eye(1, dim) * y[:, None], y
+
+
+def assess(X, y, rules=None, groups=None, **options):
+    table = LabelledTable(X, y, ["a", "b"], [], groups, [])
+    assessment = Assessment(table, rules or {name: kind() for name, kind in RULES.items()}, **options)
+    run_steps(assessment.steps())
+    return assessment.result()
+
+
+def test_the_headline_is_kfold_whatever_the_threads():
+    X, y = normals(30)
+    with limit_threads(3):
+        result = assess(X, y, seconds=1.5, seed=5)
+    assert result == assess(X, y, seconds=1.5, seed=5) and result["trust"] == "error"
+    asked = [{"name": "kfold", "repeats": result["repeats"]}, "holdout"]
+    expected, found = (
+        simcore.estimate_error(simcore.ParzenClassifier(), X, y, asked, seed=5),
+        result["classifiers"]["parzen"],
+    )
+    assert (found["error"], found["estimators"]["holdout"]) == pytest.approx(tuple(expected.values()))
+    best = result["best"]
+    assert 1 - np.trace(best["confusion"]) / 60 == pytest.approx(result["classifiers"][best["classifier"]]["error"])
+    assert best["error_of_choosing"] >= min(own["error"] for own in result["classifiers"].values())
+
+
+def test_a_users_classifier_gets_the_same_folds():
+    rules = {
+        "ours": RULES["knn_vote"].parse({"k": 3, "metric": "euclidean"}),
+        "theirs": Refitting(KNeighborsClassifier(3)),
+    }
+    found = assess(*normals(40), rules, seconds=0)["classifiers"]
+    assert found["ours"]["error"] == found["theirs"]["error"] > 0
+
+
+def test_overlapping_rows_are_noticed_and_blocked():
+    sources, y = normals(20, shift=0)
+    rows = np.repeat(np.arange(40), 10)
+    X = sources[rows] + 0.05 * np.random.default_rng(1).normal(size=(400, 4))
+    rules = {"knn_vote": RULES["knn_vote"]()}
+    result, grouped = assess(X, y[rows], rules, seconds=0), assess(X, y[rows], rules, rows, seconds=0)
+    found = result["classifiers"]["knn_vote"]
+    assert result["trust"] == "blocked" and found["error"] < 0.05 and found["blocked"]["error"] > 0.3
+    assert grouped["trust"] == "error" and grouped["classifiers"]["knn_vote"]["error"] > 0.3
+    assert result["bayes_error"]["upper"] == grouped["bayes_error"]["upper"] == 0.5
+
+
+@pytest.mark.parametrize("dim", [1, 2, 6])
+def test_sorting_is_not_taken_for_dependence(dim):
+    X, y = normals(300, dim=dim)
+    X[:, -1] += 3 * X[:, 0]
+    for order in (np.arange(600), np.argsort(y), np.argsort(X[:, 0])):
+        assert dependence.neighbour_closeness(X[order], y[order]) is None
+
+
+def test_copies_stay_together_unless_chance_explains_them():
+    X, y = normals(50, shift=0)
+    result = assess(np.tile(X, (2, 1)), np.tile(y, 2), {"knn_vote": RULES["knn_vote"]()}, seconds=0)
+    assert result["classifiers"]["knn_vote"]["error"] > 0.35 and "100 row(s) repeat" in result["notes"][0]
+    groups, notes = dependence.group_copies(np.sign(X), y, None)
+    assert groups is None and "chance" in notes[0]
+
+
+def test_what_the_budget_cannot_afford_is_named_and_can_be_asked_for(monkeypatch):
+    monkeypatch.setattr(budget, "FEWEST_ROWS", 100)
+    found = assess(*normals(200), seconds=0, estimators=["bolstered"])["classifiers"]
+    assert found["parzen"]["thinned"] and found["parzen"]["design_rows"] < 110 and not found["linear"]["thinned"]
+    assert "leave_one_out" in found["parzen"]["left_out"] and list(found["parzen"]["estimators"]) == ["bolstered"]
+    assert 0.07 < found["parzen"]["error"] < 0.2
+
+
+def test_groups_widen_the_interval_when_their_errors_go_together():
+    y, errors = np.arange(400) % 2, (np.arange(400) % 200 < 40).astype(float)
+    alone = np.ptp(interval(Sample(np.zeros((400, 1)), y), errors))
+    assert 2.5 * alone < np.ptp(interval(Sample(np.zeros((400, 1)), y, groups=np.arange(400) // 20), errors))
+
+
+def test_the_spanning_tree_is_scipys_and_the_bounds_are_cover_and_harts():
+    X, y = normals(80, shift=1)
+    tree = minimum_spanning_tree(cdist(X, X)).tocoo()
+    assert tree_disagreement(X, y, np.arange(160)) == np.sum(y[tree.row] != y[tree.col]) / 160
+    assert bounds_from(2 * 0.1 * 0.9, 2) == pytest.approx((0.1, 0.18))
+
+
+@pytest.mark.parametrize(("shift", "truth"), [(2.563, 0.1), (1.349, 0.25), (0, 0.5), (20, 0)])
+def test_the_bayes_error_through_a_disguise(shift, truth):
+    mixing = np.random.default_rng(0).normal(size=(4, 4)) * [1e-3, 1, 10, 1e4]
+    found = [simcore.bayes_error(X @ mixing, y) for X, y in (normals(300, shift, seed=seed) for seed in range(6))]
+    assert np.mean([abs(each.estimate - truth) for each in found]) < 0.025
+    assert sum(each.lower <= truth <= each.upper for each in found) >= 5
+
+
+def test_the_bayes_error_with_priors_and_of_a_large_sample(monkeypatch):
+    monkeypatch.setattr(bayes, "MOST_ROWS", 1000)
+    found = simcore.bayes_error(*normals(3000, 1.349), priors=[0.9, 0.1])
+    assert found.rows == 1000 and found.estimate == pytest.approx(0.096, abs=0.015)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [np.ones((8, 2)), np.arange(8.0)[:, None] % 2, normals(4, dim=30)[0], np.sign(normals(4)[0]), normals(4)[0] * 1e90],
+)
+def test_the_bayes_error_of_degenerate_samples(X):
+    found = simcore.bayes_error(X, np.arange(8) % 2)
+    assert 0 <= found.lower <= found.estimate <= found.upper <= 0.5
