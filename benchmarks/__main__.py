@@ -66,7 +66,10 @@ def beside_peers(
         )
     text = markdown([*keys, "simcore, one core", "Best peer", "Ratio", "Ratio on two cores"], rows)
     if designed:
-        text += f"\n\nGeometric mean on one core over the first five shapes{' at k = 10' * ('k' in keys)}: {_mean_ratio(designed(one))}."
+        text += (
+            "\n\nGeometric mean on one core over the first five "
+            f"shapes{' at k = 10' * ('k' in keys)}: {_mean_ratio(designed(one))}."
+        )
     publish(PAGE, name, text)
 
 

@@ -173,7 +173,8 @@ def scale(folder: Path) -> None:
     for cells in (200, 2000):  # one shard each
         sizes = list(range(2, 2 + cells // 10))
         job.write_text(
-            f"trials=1\ntest_points=10\ndims={list(range(1, 11))}\nn_per_class={sizes}\nproblems=['ii']\nclassifiers=['linear']\nestimators=['resubstitution']"
+            f"trials=1\ntest_points=10\ndims={list(range(1, 11))}\nn_per_class={sizes}\n"
+            "problems=['ii']\nclassifiers=['linear']\nestimators=['resubstitution']"
         )
         cost.append(run("run", job, "--out", folder / f"tiny{cells}").cpu_seconds)
     rows = [

@@ -107,7 +107,8 @@ def bootstrap() -> Iterator[tuple[object, ...]]:
                 seconds["mlxtend"] = 50 * race({"": partial(mlxtend_plus, THEIRS[name], X, y, 2)})[0][""]
                 predict = 'predict(m, newdata, type = "class")' if name == "knn_vote" else "predict(m, newdata)$class"
                 own, value = in_r(
-                    f"errorest(y ~ ., data.frame(X, y), model = {IN_R[name]}, predict = function(m, newdata) {predict}, "
+                    f"errorest(y ~ ., data.frame(X, y), model = {IN_R[name]}, predict = "
+                    f"function(m, newdata) {predict}, "
                     'estimator = "632plus", est.para = control.errorest(nboot = 10))$error',
                     X,
                     y,

@@ -71,9 +71,9 @@ def price(jobs: Mapping[Path, Job], out: Path, venue: Venue) -> None:
         from simcore.execution import pool
         from simcore.execution.submissions import Submission
 
-        jobs = pool.wanted_jobs(venue.profile, venue.workers, progress)
-        cores = jobs * venue.profile.cores
-        print(pool.worker_script(venue.profile, store, Submission(number=0, system=venue.profile.system), jobs))
+        count = pool.wanted_jobs(venue.profile, venue.workers, progress)
+        cores = count * venue.profile.cores
+        print(pool.worker_script(venue.profile, store, Submission(number=0, system=venue.profile.system), count))
     shared = f", or {duration(seconds / cores)} on {cores}" if cores > 1 and venue.scheduler is None else ""
     print(f"Cost: about {duration(seconds)} on one core{shared}.")
 

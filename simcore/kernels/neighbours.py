@@ -93,8 +93,8 @@ def _sift_near(
 @helper
 def _search(
     space: Space, left_out: Array, narrow: Narrow, sieve: Sieve, tree: Array, stack: Array, lists: ranking.Lists,
-    n_rows: int, dim: int, unit: float, weights: Array, plain: bool, labels: Array, ks: Array, spare: int, voting: bool, sums: Array,
-    span: Array, out: Array, out_at: int,
+    n_rows: int, dim: int, unit: float, weights: Array, plain: bool, labels: Array, ks: Array, spare: int,
+    voting: bool, sums: Array, span: Array, out: Array, out_at: int,
 ) -> None:  # fmt: skip
     """All the queries of one fit."""
     length, state = ks[len(ks) - 1] + spare, narrow.state

@@ -114,7 +114,8 @@ def _definitions(results: Results, summary: pl.DataFrame) -> list[Block]:
     return [
         table_of("What the labels mean", ("Kind", "Label", "Meaning"), list(rows.values()), 3),
         Text(
-            f"{summary['regularised_fits'].sum():,} of {summary['fits'].sum():,} fits had a singular covariance and were "
+            f"{summary['regularised_fits'].sum():,} of {summary['fits'].sum():,} "
+            "fits had a singular covariance and were "
             f"regularised. Seed {plan.seed}; {software}. The numbers are in tables/, and the plots in figures/.",
             "note",
         ),

@@ -50,7 +50,8 @@ def _estimators(result: dict[str, Any]) -> list[Block]:
         listed = "; ".join(f"{estimators} for {', '.join(classifiers)}" for estimators, classifiers in lacking.items())
         blocks.append(
             Text(
-                f"Left out to save time: {listed}. Ask for one with --estimator NAME, or raise --budget from {result['budget']:.0f}.",
+                f"Left out to save time: {listed}. Ask for one with --estimator NAME, "
+                f"or raise --budget from {result['budget']:.0f}.",
                 "note",
             )
         )
@@ -66,7 +67,10 @@ def _confusion(result: dict[str, Any]) -> Table:
     rows.append(
         ("User's accuracy", *("–" if value is None else f"{value:.3f}" for value in best["users_accuracy"]), "")
     )
-    caption = f"Confusion matrix of {best['classifier']}{', blocked' * (result['trust'] == 'blocked')}: true classes down, decisions across"
+    caption = (
+        "Confusion matrix of "
+        f"{best['classifier']}{', blocked' * (result['trust'] == 'blocked')}: true classes down, decisions across"
+    )
     return table_of(caption, [" ", *classes, "Producer's accuracy "], rows)
 
 
@@ -74,14 +78,18 @@ def answer(result: dict[str, Any]) -> list[Block]:
     best, bayes, classifiers = result["best"], result["bayes_error"], result["classifiers"]
     found = classifiers[best["classifier"]]
     error, limits = _range(found["blocked"] or found)
-    choosing = f" Picking the best of {len(classifiers)} flatters it; allowing for that, expect {best['error_of_choosing']:.3f}."
+    choosing = (
+        f" Picking the best of {len(classifiers)} flatters it; allowing for "
+        f"that, expect {best['error_of_choosing']:.3f}."
+    )
     some = f", from {bayes['rows']:,} of the rows" if bayes["rows"] < result["n_rows"] else ""
     blocks: list[Block] = [
         Text(f"{result['n_rows']:,} rows, {result['n_features']:,} features, {result['n_classes']} classes."),
         *(Text(note, "warning") for note in result["notes"]),
         Text(f"Least error: {best['classifier']}, {error} ({limits}).{choosing * (len(classifiers) > 1)}", "lead"),
         Text(
-            f"Bayes error, the least that any classifier could reach with these features: about {bayes['estimate']:.3f} "
+            "Bayes error, the least that any classifier could reach with these "
+            f"features: about {bayes['estimate']:.3f} "
             f"({bayes['lower']:.3f} to {bayes['upper']:.3f}){some}.",
             "lead",
         ),
@@ -89,9 +97,12 @@ def answer(result: dict[str, Any]) -> list[Block]:
     if result["trust"] == "blocked":
         blocks.append(
             Text(
-                f"Neighbouring rows are far closer than chance ({result['neighbour_closeness']:.2f} of the usual distance), "
-                "so they may overlap or share a source. Trust the blocked errors, which hold out consecutive rows: shuffled "
-                "ones hold only for new rows from the very same sources. If a column names the source, give it as --groups.",
+                "Neighbouring rows are far closer than chance "
+                f"({result['neighbour_closeness']:.2f} of the usual distance), "
+                "so they may overlap or share a source. Trust the blocked errors, "
+                "which hold out consecutive rows: shuffled "
+                "ones hold only for new rows from the very same sources. If a column "
+                "names the source, give it as --groups.",
                 "warning",
             )
         )
@@ -99,7 +110,8 @@ def answer(result: dict[str, Any]) -> list[Block]:
     if thinned := [name for name, own in classifiers.items() if own["thinned"]]:
         blocks.append(
             Text(
-                f"To save time, {', '.join(thinned)} were fitted to only {classifiers[thinned[0]]['design_rows']:,} rows at a time, "
+                f"To save time, {', '.join(thinned)} were fitted to only "
+                f"{classifiers[thinned[0]]['design_rows']:,} rows at a time, "
                 f"so with all rows they may err less. Raise --budget from {result['budget']:.0f} to use more.",
                 "warning",
             )

@@ -27,7 +27,10 @@ def _learning(curves: Curves, bayes_error: float) -> list[Block]:
     verdict = (
         f"Probably: the last doubling of the rows took {gain:.3f} off the error. The next usually gains less."
         if gain > noise
-        else f"There is no clear sign of it: the last doubling of the rows changed the error by {-gain:+.3f}, with a noise of {noise:.3f}."
+        else (
+            "There is no clear sign of it: the last doubling of the rows changed the "
+            f"error by {-gain:+.3f}, with a noise of {noise:.3f}."
+        )
     )
     panel = Panel("", [Series(curves.name, rows, errors, np.ptp(limits, axis=1) / 4, BLUE)], bayes_error)
     caption = "The learning curve, with its 95% band. The grey line is the estimate of the Bayes error"
@@ -49,7 +52,10 @@ def _rejecting(curves: Curves) -> list[Block]:
             ("expected from its own probabilities", by_risk, ORANGE),
         )
     ]
-    caption = f"The error–reject curve of {curves.name}: its error on the rows that it keeps, when it passes on the most doubtful"
+    caption = (
+        f"The error–reject curve of {curves.name}: its error on the rows that "
+        "it keeps, when it passes on the most doubtful"
+    )
     return [Figure("reject", caption, plots.grid([[Panel("", series)]], "share rejected", ["error"], from_zero=True))]
 
 

@@ -1,6 +1,8 @@
 """Nearest-neighbour searches in a view."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -52,7 +54,7 @@ def _search(view: View, ks: Array, n_classes: int) -> Array:
     order = tiled_order(view.points[0], NARROW_LANES, halving=False) if with_tree else None
     if order is not None:
         queries = tuple(array if array is ABSENT else array.take(order, axis=1) for array in queries)  # type: ignore[assignment]
-    call = partial(neighbours.nearest, *index, *queries, ks, spare, n_classes > 0)  # type: ignore[call-arg]
+    call = partial(cast(Callable[..., None], neighbours.nearest), *index, *queries, ks, spare, n_classes > 0)
     rows = min(view.design.shape[1], TREE_ROWS << view.dim) if with_tree else view.design.shape[1]
     over_spans(
         lambda span: call(span, found),

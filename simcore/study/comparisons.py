@@ -52,10 +52,8 @@ def _compare(rows: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
     sums = np.add.reduceat(wide.select(names).to_numpy(), starts)
     rms = np.sqrt(sums.sum(axis=0) / len(wide))
     best, trials = rms.argmin(), len(starts)
-    gaps = sums - sums[:, [best]] - sizes[:, None] * (rms**2 - rms[best] ** 2)
-    errors = (
-        np.sqrt((gaps**2).sum(axis=0) * trials / max(trials - 1, 1)) / len(wide) / np.maximum(rms + rms[best], 1e-300)
-    )
+    influences = (sums - sizes[:, None] * rms**2) / np.maximum(2 * rms, 1e-300)
+    errors = np.sqrt(((influences - influences[:, [best]]) ** 2).sum(axis=0) * trials / max(trials - 1, 1)) / len(wide)
     for i in np.argsort(rms, kind="stable"):
         excess = rms[i] - rms[best]
         verdict = (

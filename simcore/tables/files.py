@@ -90,7 +90,10 @@ def _read_text(path: Path, known: str) -> Sheet:
 
 def _read_workbook(path: Path, known: str) -> Sheet:
     with CalamineWorkbook.from_path(path) as book:
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
+        grids = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
     scores = {name: [_header_score(row, known) for row in grid[:HEADER_ROWS]] for name, grid in grids.items() if grid}
     if not scores:
         raise InputError("it is empty")

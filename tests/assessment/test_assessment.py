@@ -105,9 +105,9 @@ def test_the_spanning_tree_is_scipys_and_the_bounds_are_cover_and_harts():
 @pytest.mark.parametrize(("shift", "truth"), [(2.563, 0.1), (1.349, 0.25), (0, 0.5), (20, 0)])
 def test_the_bayes_error_through_a_disguise(shift, truth):
     mixing = np.random.default_rng(0).normal(size=(4, 4)) * [1e-3, 1, 10, 1e4]
-    found = [simcore.bayes_error(X @ mixing, y) for X, y in (normals(300, shift, seed=seed) for seed in range(6))]
+    found = [simcore.bayes_error(X @ mixing, y) for X, y in (normals(300, shift, seed=seed) for seed in range(20))]
     assert np.mean([abs(each.estimate - truth) for each in found]) < 0.025
-    assert sum(each.lower <= truth <= each.upper for each in found) >= 5
+    assert sum(each.lower <= truth <= each.upper for each in found) >= 16
 
 
 def test_the_bayes_error_with_priors_and_of_a_large_sample(monkeypatch):

@@ -39,7 +39,10 @@ def tuned_rules(table3: Evidence) -> Finding:
     table = table_of(
         "Table 3: true errors with 8 features", ("Problem", "m", "Bayes", *PARAMETRIC, *NONPARAMETRIC), rows
     )
-    measured = f"The best tuned rule less the best parametric one: {shown(np.min(gaps, axis=0), '+.3f')} to {shown(np.max(gaps, axis=0), '+.3f')}"
+    measured = (
+        "The best tuned rule less the best parametric one: "
+        f"{shown(np.min(gaps, axis=0), '+.3f')} to {shown(np.max(gaps, axis=0), '+.3f')}"
+    )
     return Finding(
         "A tuned nonparametric rule matches the best parametric one",
         "It matches on II and I4I, at m = 3, 5 and 10",
@@ -126,7 +129,11 @@ def kernels(shapes: Evidence, figure1: Evidence) -> Finding:
             ("figure1", "Figure 1: metrics on I-Λ", figure1),
         )
     ]
-    measured = f"Flatter kernels move R by {shown(raised.mean(axis=0), '+.3f')} and L by {shown(moved.mean(axis=0), '+.3f')}. At size 3, L is {shown(plain[-1])} with class and {shown(adaptive[-1])} with adaptive"
+    measured = (
+        f"Flatter kernels move R by {shown(raised.mean(axis=0), '+.3f')} and L by "
+        f"{shown(moved.mean(axis=0), '+.3f')}. At size 3, L is {shown(plain[-1])} "
+        f"with class and {shown(adaptive[-1])} with adaptive"
+    )
     return Finding(
         "Kernel shape moves R; the adaptive metric keeps L flat",
         "Figure 1: the error climbs with size under class, and not under adaptive",
@@ -178,7 +185,10 @@ def design_bias(study: Evidence) -> Finding:
     svg = plots.grid(
         panels, "rows per class and feature, m", ["true − Bayes error", "s.d. of hold-out"], log_x=True, from_zero=True
     )
-    measured = f"Powers of d: {shown(powers[0], '.2f')} and {shown(powers[1], '.2f')}. Median share of the variance from the design set: {shown(np.median(design_shares, axis=0), '.2f')}"
+    measured = (
+        f"Powers of d: {shown(powers[0], '.2f')} and {shown(powers[1], '.2f')}. Median share of the variance "
+        f"from the design set: {shown(np.median(design_shares, axis=0), '.2f')}"
+    )
     return Finding(
         "Bias comes from the design set, variance from the test set",
         "Bias as d/N for linear, d²/N for quadratic",

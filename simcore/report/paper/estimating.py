@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from simcore.kernels.jit import Array
 from simcore.report import plots
 from simcore.report.page import Figure, table_of
 from simcore.report.paper.evidence import Claim, Evidence, Finding, curve, shown
@@ -54,7 +55,10 @@ def bounds(guide: Evidence, figure4: Evidence) -> Finding:
         "The two bounds and their mean, on II at 0.25 with 8 features",
         plots.grid([panels], "m", ["error"], log_x=True, from_zero=True),
     )
-    measured = f"Mean bias over {len(cells)} cells: R {shown(low.mean(axis=0), '+.3f')}, H {shown(high.mean(axis=0), '+.3f')}, their mean {shown(middle.mean(axis=0), '+.3f')}"
+    measured = (
+        f"Mean bias over {len(cells)} cells: R {shown(low.mean(axis=0), '+.3f')}, H "
+        f"{shown(high.mean(axis=0), '+.3f')}, their mean {shown(middle.mean(axis=0), '+.3f')}"
+    )
     return Finding(
         "Resubstitution and hold-out bound the error",
         "R is a lower bound, H an upper one, and their mean is close",
@@ -65,7 +69,7 @@ def bounds(guide: Evidence, figure4: Evidence) -> Finding:
 
 
 def risk_averaging(figure4: Evidence) -> Finding:
-    lower, half, most, variances, rows = [], [], [], [], []
+    lower, variances, half, most, rows = list[Array](), list[Array](), [], [], []
     for own in figure4.by("classifier"):
         for name in COUNTS:
             pairs = [(cell.trials(name), cell.trials(f"risk_{name}")) for cell in own.by("n_per_class")]
@@ -99,7 +103,10 @@ def risk_averaging(figure4: Evidence) -> Finding:
     header = ("Classifier", "Split", "Variance ratio, m = 3", "m = 50", "RMS of counting, m = 3", "RMS of risk, m = 3")
     table = table_of("Risk averaging against counting on the same split", header, rows, 2)
     table.folded = True
-    caption = "Figure 4: counting (solid) and risk averaging (dashed) on II at 0.25 with 8 features. Less spread need not mean less error"
+    caption = (
+        "Figure 4: counting (solid) and risk averaging (dashed) on II at 0.25 with "
+        "8 features. Less spread need not mean less error"
+    )
     figure = Figure("figure4", caption, plots.grid(panels, "m", ["s.d.", "RMS error"], log_x=True))
     measured = f"Median ratio of variances {shown(np.median(variances, axis=0), '.2f')}"
     return Finding(
@@ -126,7 +133,10 @@ def error_reject(figure5: Evidence) -> Finding:
     ]
     caption = "Figure 5: estimates of the Bayes error (the grey line) on NN"
     figure = Figure("figure5", caption, plots.grid([panels], PER_FEATURE, ["estimate"], log_x=True, from_zero=True))
-    measured = f"With 8 features their mean is off by {shown(biases[-5], '+.3f')} at m = 3, and {shown(biases[-1], '+.3f')} at m = 50"
+    measured = (
+        f"With 8 features their mean is off by {shown(biases[-5], '+.3f')} at m "
+        f"= 3, and {shown(biases[-1], '+.3f')} at m = 50"
+    )
     return Finding(
         "The mean of the error–reject bounds is good",
         "Far apart in small samples, with a good mean",

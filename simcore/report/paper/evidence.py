@@ -102,7 +102,7 @@ def shown(statistic: Array, form: str = ".3f") -> str:
     return with_error(statistic[0], error_of(statistic), form)
 
 
-def curve(label: str, x: Sequence[Any], statistics: Iterable[Array], colour: str = BLACK, line: str = "-") -> Series:
+def curve(label: str, x: Any, statistics: Iterable[Array], colour: str = BLACK, line: str = "-") -> Series:
     own = list(statistics)
     return Series(label, x, [each[0] for each in own], [error_of(each) for each in own], colour, line)
 
@@ -143,8 +143,10 @@ class Finding(NamedTuple):
 
 RULE = (
     f"Each claim is a set of comparisons. One counts for or against the claim if it is more than {Z:g} Monte-Carlo "
-    f"standard errors from the line, by a bootstrap over the trials. A claim holds if {AGREEMENT:.0%} of those that count, "
-    f"and half of all, are for it; it does not hold if {AGREEMENT:.0%} are against; otherwise it holds in part. A finding "
+    "standard errors from the line, by a bootstrap over the trials. A claim "
+    f"holds if {AGREEMENT:.0%} of those that count, "
+    f"and half of all, are for it; it does not hold if {AGREEMENT:.0%} are "
+    "against; otherwise it holds in part. A finding "
     f"holds, or does not, if all its claims agree. The tolerances are ours. With fewer than {2 * FEWEST_TRIALS} trials "
     "the errors themselves are unreliable."
 )

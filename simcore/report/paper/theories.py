@@ -1,4 +1,4 @@
-"""The theory beside the simulation: Fukunaga's tables, the nearest-neighbour formulas, the fits and the reject curves."""
+"""The theory beside the simulation: Fukunaga's tables, the neighbour formulas, the fits and the reject curves."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -83,7 +83,8 @@ def neighbour_figures(study: Evidence) -> list[Figure]:
                 series.append(Series("", sizes, fitted, colour=colour, marked=False))
         panels.append(Panel(f"{dim} features", series, study.one("bayes_error")))
     caption = (
-        "Voting rules on II, with ties rejected. Points are simulated; dotted lines are the limits (15), either side of "
+        "Voting rules on II, with ties rejected. Points are simulated; dotted "
+        "lines are the limits (15), either side of "
         "the grey Bayes error; solid lines add the bias (16) to (19), with its constant fitted"
     )
     sizes = np.logspace(2, 6, 5)
@@ -103,7 +104,8 @@ def neighbour_figures(study: Evidence) -> list[Figure]:
         ),
         Figure(
             "figure2",
-            "Figure 2: with many features, more rows hardly lower the bias. The formulas are restored from fragments (ours)",
+            "Figure 2: with many features, more rows hardly lower the bias. The "
+            "formulas are restored from fragments (ours)",
             plots.grid([factors], "rows", ["bias factor"], log_x=True, log_y=True, share_y=False),
         ),
     ]
