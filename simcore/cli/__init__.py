@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that --help is quick."""
 
+import io
 import signal
 import sys
 from types import FrameType
@@ -17,6 +18,8 @@ def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
 def main() -> None:
     from simcore.cli.app import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a login node's locale may lack a class name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A logout or a kill cleans up as Ctrl-C does, unless nohup says to go on.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:

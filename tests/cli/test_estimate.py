@@ -11,7 +11,7 @@ from studies import COMMAND, cli
 def folder(tmp_path_factory):
     folder, y = tmp_path_factory.mktemp("tables"), np.arange(90) % 3
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(90, 3)) + y[:, None], ["a", "b", "c"])
-    frame.with_columns(kind=np.array(["x", "\x1b[2Jy", "z"])[y], plot=np.arange(90) // 6).write_csv(folder / "t.csv")
+    frame.with_columns(kind=np.array(["x", "\x1b[2Jy", "zão"])[y], plot=np.arange(90) // 6).write_csv(folder / "t.csv")
     frame.write_csv(folder / "more.csv")
     (folder / "mine.py").write_text(
         "from sklearn import compose, pipeline, svm\n"
@@ -37,6 +37,11 @@ def test_the_screen_gives_the_answer_and_keeps_text_as_text(folder):
     said = cli("estimate", folder / "t.csv", "--label", "kind", "--ignore", "plot")
     assert all(words in said for words in ("Least error", "Bayes error", "flatters", "Producer's accuracy"))
     assert "\x1b" not in said
+
+
+def test_a_terminal_that_lacks_a_letter_still_gets_the_answer(folder, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "\\xe3" in cli("estimate", folder / "t.csv", "--label", "kind", "--classifier", "linear", "--budget", "0")
 
 
 @pytest.mark.parametrize(
