@@ -1,15 +1,16 @@
-"""The best shift of one class's offset, from one sort of the points' margins."""
+"""The best shift of one class's offset, from one sort of the margins that can matter."""
 
 import numpy as np
 
 from simcore.kernels.decisions import TIE, reaches, tie_floor
-from simcore.kernels.jit import Int1, Int2, Real1, Real2, Real3, kernel
+from simcore.kernels.jit import Int1, Int2, Real1, Real2, Real3, inlined, kernel
 from simcore.kernels.vector import (
     LANES,
     fma,
     get,
     load_first,
     maximum,
+    put,
     splat,
     store_first,
     total,
@@ -18,6 +19,8 @@ from simcore.kernels.vector import (
 )
 
 EQUAL_ERRORS = 1e-12
+# Bands of margins: four to an octave from 2^−16 to 2^16, on each side of zero. A float's leading bits name its band.
+SIDE_BANDS, BAND_SHIFT, FIRST_BAND = 128, 50, (1023 - 16) * 4
 
 
 @kernel
@@ -67,24 +70,90 @@ def list_margins(
         floors[listed] = total(floor)
 
 
+@inlined
+def _is_gap(below: float, above: float) -> bool:
+    return above - below > 4 * TIE * max(1.0, abs(below))
+
+
+@inlined
+def _band_of(bits: int) -> int:
+    step = min(max((bits >> BAND_SHIFT & 0x1FFF) - FIRST_BAND, 0), SIDE_BANDS - 1)
+    return SIDE_BANDS + (step ^ bits >> 63)
+
+
+@kernel
+def condense(margins: Real2, changes: Real2) -> int:
+    """Leave fewer points to sort, with the same best gaps, and return the most that any search has left.
+
+    A band in which even all the gains cannot reach the error at some gap between bands holds no best gap. A run
+    of such bands becomes two points: its first, with all its losses, and its last, with all its gains.
+    """
+    n_points, bits, most = margins.shape[1], margins.view(np.int64), 1
+    bands, kept = np.empty((2 * SIDE_BANDS, 4)), np.empty(2 * SIDE_BANDS + 1, np.int64)
+    counts = np.empty(len(margins), np.int64)
+    for search in range(len(margins)):
+        start = search * n_points
+        for b in range(2 * SIDE_BANDS):
+            bands[b, 0], bands[b, 1], bands[b, 2], bands[b, 3] = np.inf, -np.inf, 0.0, 0.0
+        for i in range(start, start + n_points):
+            margin, change, at = get(margins, i), get(changes, i), 4 * _band_of(get(bits, i))
+            if margin < np.inf:
+                put(bands, at, min(get(bands, at), margin))
+                put(bands, at + 1, max(get(bands, at + 1), margin))
+                put(bands, at + 2 + (change < 0), get(bands, at + 2 + (change < 0)) + change)
+        error, least, below = 0.0, 0.0, -np.inf
+        for b in range(2 * SIDE_BANDS):
+            if bands[b, 0] < np.inf:
+                least = min(least, error) if _is_gap(below, bands[b, 0]) else least
+                error, below = error + bands[b, 2] + bands[b, 3], bands[b, 1]
+        error, least, end = 0.0, min(least, error), start
+        for b in range(2 * SIDE_BANDS):
+            kept[b] = bands[b, 0] < np.inf and error + bands[b, 3] < least + 100 * EQUAL_ERRORS
+            error += bands[b, 2] + bands[b, 3]
+        kept[2 * SIDE_BANDS] = 1  # ends the last run
+        for i in range(start, start + n_points):
+            margin, wanted = get(margins, i), get(kept, _band_of(get(bits, i)))
+            put(margins, end, margin)
+            put(changes, end, get(changes, i))
+            end += wanted & (margin < np.inf)
+        first, last, losses, gains = np.inf, -np.inf, 0.0, 0.0
+        for b in range(2 * SIDE_BANDS + 1):
+            if not kept[b]:
+                first, last = min(first, bands[b, 0]), max(last, bands[b, 1])
+                losses, gains = losses + bands[b, 2], gains + bands[b, 3]
+            elif first < np.inf:
+                if first < last:
+                    put(margins, end, first)
+                    put(changes, end, losses)
+                    end, losses = end + 1, 0.0
+                put(margins, end, last)
+                put(changes, end, losses + gains)
+                end, first, last, losses, gains = end + 1, np.inf, -np.inf, 0.0, 0.0
+        counts[search], most = end - start, max(most, end - start)
+    for search in range(len(margins)):
+        for i in range(counts[search], most):
+            margins[search, i] = np.inf
+    return most
+
+
 @kernel
 def best_shifts(margins: Real2, changes: Real2, order: Int2, errors: Real1, shifts: Real1) -> None:
     """Among the gaps between margins with the least error, the midpoint nearest 0; 0 if two are equally near.
 
-    The errors start as the floors. The two unbounded gaps count as two units wide.
+    The errors start as the floors. The two unbounded gaps count as two units wide. Only the ordered points count.
     """
-    n_points = margins.shape[1]
+    n_points = order.shape[1]
     for search in range(len(margins)):
-        at = search * n_points
+        at, ranks = search * margins.shape[1], search * n_points
         error, least, shift, balanced = errors[search], np.inf, 0.0, False
-        below = get(margins, at + get(order, at)) - 2
+        below = get(margins, at + get(order, ranks)) - 2
         if below == np.inf:
             shifts[search] = 0.0
             continue
         for rank in range(n_points + 1):
-            point = at + get(order, at + min(rank, n_points - 1))
+            point = at + get(order, ranks + min(rank, n_points - 1))
             above = get(margins, point) if rank < n_points else np.inf
-            if error < least + EQUAL_ERRORS and (rank == 0 or above - below > 4 * TIE * max(1.0, abs(below))):
+            if error < least + EQUAL_ERRORS and (rank == 0 or _is_gap(below, above)):
                 middle = (below + above) / 2 if above < np.inf else below + 1
                 nearer = abs(shift) - abs(middle)
                 if error < least - EQUAL_ERRORS or nearer > TIE * max(1.0, abs(middle)):

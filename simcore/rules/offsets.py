@@ -8,6 +8,8 @@ from simcore.kernels.thresholds import EQUAL_ERRORS
 from simcore.rules.interface import count_errors, decide
 from simcore.rules.sample import Designs
 
+CONDENSED_FROM = 100  # points; fewer are sorted as quickly as they are condensed
+
 
 def offsets_for(threshold: float, n_classes: int) -> Array:
     return np.array([threshold / 2, -threshold / 2]) if n_classes == 2 else np.zeros(n_classes)
@@ -53,7 +55,8 @@ def search_offsets(designs: Designs, scores: Array) -> tuple[Array, Array]:
         thresholds.list_margins(
             flat, offsets, labels, members.shares, prior_errors, searches, moved, margins, changes, errors
         )
-        thresholds.best_shifts(margins, changes, np.argsort(margins, axis=1), errors, shifts)
+        left = thresholds.condense(margins, changes) if n_points >= CONDENSED_FROM else n_points
+        thresholds.best_shifts(margins, changes, np.argsort(margins[:, :left], axis=1), errors, shifts)
         return errors, shifts
 
     if n_classes == 2:

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from naive import tuning
+
+from simcore.rules import offsets
+from simcore.rules.sample import Designs, Sample
+
+KINDS = {
+    "smooth": lambda scores, rng: scores,
+    "tied": lambda scores, rng: np.round(2 * scores) / 2,
+    "tied across a band's edge": lambda scores, rng: np.round(scores) + 1e-13 * rng.normal(size=scores.shape),
+    "tiny": lambda scores, rng: 1e-6 * scores,
+    "far from zero": lambda scores, rng: 100 * scores + 700 * rng.normal(size=(len(scores), 1, 1, 1)),
+    "impossible": lambda scores, rng: np.where(rng.random(scores.shape) < 0.3, -np.inf, scores),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_condensing_the_margins_changes_no_offset(kind, n_classes, monkeypatch):
+    rng = np.random.default_rng(n_classes)
+    for size in (8, 40, 400):
+        y = np.arange(size) * n_classes // size
+        sample = Sample(np.zeros((size, 1)), y, rng.dirichlet(np.full(n_classes, 9)) if size == 40 else None)
+        signal = (y == np.arange(n_classes)[:, None])[:, None, None] * np.linspace(0, 4, 60)[:, None]
+        scores, found = KINDS[kind](rng.normal(size=signal.shape) + signal, rng), []
+        for least in (0, np.inf):
+            monkeypatch.setattr(offsets, "CONDENSED_FROM", least)
+            found.append(offsets.search_offsets(Designs(sample), scores))
+        for condensed, whole in zip(*found, strict=True):
+            np.testing.assert_allclose(condensed, whole, atol=1e-12)
+        if size == 40 and kind != "tiny":
+            error, best = tuning.best_offsets(scores[:, 0, 20].T, y, sample.priors, "auto")
+            np.testing.assert_allclose([found[0][0][0, 20], *found[0][1][0, 20]], [error, *best], atol=1e-9)
