@@ -35,19 +35,27 @@ class Allowance(NamedTuple):
 
 def default_budget(sample: Sample) -> float:
     """In seconds of one core: a small table should answer at once, and a large one within about a minute."""
-    return min(70.0, 2 + sample.features.size / 3000)
+    return min(60.0, 2 + sample.features.size / 3000)
 
 
 def can_be_thinned(rule: Rule) -> bool:
     return isinstance(rule, BuiltinRule) and rule.tunes
 
 
+def _refits(sample: Sample, metric: str, rows: float) -> float:
+    """Leaving out has no closed form for a group of several rows, nor under a covariance that is singular."""
+    share = rows / sample.size
+    support = {"pooled": sample.size, "class": sample.counts.min(), "adaptive": sample.counts.min()}
+    if metric in support and share * support[metric] < 1.1 * sample.dim + 2:
+        return share * sample.n_groups
+    return min(sample.n_groups, sample.size - sample.n_groups) * min(1, 2 * share)
+
+
 def pass_seconds(rule: Rule, sample: Sample, work: Pass) -> float:
     seconds = rule.seconds(work.rows, sample.dim, sample.n_classes, work.queries, work.tuning)
-    if isinstance(rule, BuiltinRule) and sample.grouped and (work.tuning or work.name == "left out"):
-        # Leaving out several rows at once has no closed form, so each such group is a refit under each metric.
-        refits = min(sample.n_groups, sample.size - sample.n_groups) * min(1, 2 * work.rows / sample.size)
-        seconds += refits * len(rule.metrics) * (2e-5 + 1e-9 * work.rows * (30 + 5 * sample.dim + 0.1 * sample.dim**2))
+    if isinstance(rule, BuiltinRule) and (work.tuning or work.name == "left out"):
+        refits = sum(_refits(sample, metric, work.rows) for metric in rule.metrics)
+        seconds += refits * (2e-5 + 1e-9 * work.rows * (30 + 5 * sample.dim + 0.1 * sample.dim**2))
     return work.fits * seconds + SECONDS_PER_PASS
 
 
