@@ -23,7 +23,7 @@ from simcore.study.job import load_job
 PAPER = settings.read_toml(settings.locate("job", "paper"))
 GRID = {"seed": 7, "dims": [4, 16], "samples_per_dim": [5, 20], "problems": ["i4i"]}
 PLAIN = GRID | {
-    "samples_per_dim": [3, 5],  # the peer needs minutes for each trial of larger cells
+    "samples_per_dim": [4, 5],  # the peer refuses singular resamples of smaller cells, and needs minutes for larger
     "classifiers": ["linear", "quadratic", {"name": "knn_vote", "k": K, "metric": "euclidean"}],
     "estimators": ["resubstitution", "holdout", "kfold", "leave_one_out", "bootstrap_632_plus"],
 }

@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 from simcore.api.classifiers import RuleClassifier
 from simcore.custom.classifiers import Refitting, as_classifier, framed
 from simcore.errors import InputError
+from simcore.estimators import ESTIMATORS
 from simcore.estimators.base import Estimator
 from simcore.estimators.case import Case
 from simcore.estimators.resamples import Resamples
@@ -23,6 +24,8 @@ from simcore.tables.arrays import checked_features, labelled_sample
 
 def _estimators(given: Any) -> dict[str, Estimator]:
     items = [given] if isinstance(given, str | Mapping | Estimator) else list(given)
+    if all(isinstance(item, str) and item in ESTIMATORS for item in items):  # parsing takes a fifth of a small call
+        return {name: ESTIMATORS[name]() for name in items}
     own = {type(item).__name__: item for item in items if isinstance(item, Estimator)}
     entries = parse_entries("estimator", [item for item in items if not isinstance(item, Estimator)], Path.cwd())
     if len(own) < sum(isinstance(item, Estimator) for item in items):
