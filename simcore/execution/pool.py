@@ -1,6 +1,6 @@
 """Dask workers in batch jobs. They retire before their walltime, and the launcher replaces whole jobs.
 
-Dask's adapt() counts workers and not jobs, so it misjudges a job that holds several.
+Dask's adapt() does not notice the end of a job that holds several workers.
 """
 
 import json
