@@ -59,15 +59,17 @@ def _rejecting(curves: Curves) -> list[Block]:
     return [Figure("reject", caption, plots.grid([[Panel("", series)]], "share rejected", ["error"], from_zero=True))]
 
 
-def _sizes(curves: Curves) -> list[Block]:
+def _sizes(curves: Curves, blocked: bool) -> list[Block]:
     if not curves.size_curves:
         return [Text("The table is too small to tune a kernel size.")]
     panels = [
         Panel(curve.metric, [Series("", curve.sizes, curve.errors, colour=colour)])
         for curve, colour in zip(curves.size_curves, COLOURS, strict=False)
     ]
+    left_out = "block" if blocked else "row or group"
     caption = (
-        "Parzen's leave-one-out error under each metric. Tuning takes the lowest point, which is therefore optimistic"
+        f"Parzen's error under each metric, leaving out one {left_out} at a time. "
+        "Tuning takes the lowest point, which is therefore optimistic"
     )
     return [Figure("sizes", caption, plots.grid([panels], "kernel size", ["error"], from_zero=True))]
 
@@ -76,7 +78,7 @@ def table_page(name: str, result: dict[str, Any], curves: Curves) -> Page:
     sections = [
         Section("Would more labels help?", _learning(curves, result["bayes_error"]["estimate"])),
         Section("Rejecting doubtful rows", _rejecting(curves)),
-        Section("Kernel size", _sizes(curves)),
+        Section("Kernel size", _sizes(curves, result["trust"] == "blocked")),
         Section("Details", table.details(result)),
     ]
     return Page(f"How well {name} can be classified", table.answer(result), sections)
