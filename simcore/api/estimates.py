@@ -23,7 +23,7 @@ from simcore.tables.arrays import checked_features, labelled_sample
 
 
 def _estimators(given: Any) -> dict[str, Estimator]:
-    items = [given] if isinstance(given, str | Mapping | Estimator) else list(given)
+    items: list[Any] = [given] if isinstance(given, str | Mapping | Estimator) else list(given)
     if all(isinstance(item, str) and item in ESTIMATORS for item in items):  # parsing takes a fifth of a small call
         return {name: ESTIMATORS[name]() for name in items}
     own = {type(item).__name__: item for item in items if isinstance(item, Estimator)}

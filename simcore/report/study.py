@@ -1,14 +1,18 @@
 """The report on any study, finished or not."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
+from joblib import Parallel, delayed
 
 from simcore.report import plots
 from simcore.report.guide import guide_blocks
 from simcore.report.page import Block, Figure, Page, Section, Text, table_of
 from simcore.report.plots import COLOURS, Panel, Series
+from simcore.rules.threads import thread_count
 from simcore.study.comparisons import compare_estimators
 from simcore.study.entries import REGISTRIES
 from simcore.study.summary import Results, titled
@@ -32,6 +36,7 @@ OTHERS = "Other estimators"
 MEASURES = {"bias": "bias", "sd": "s.d.", "rms": "RMS error"}
 LINES = ("-", "--", ":", "-.")
 MOST_FIGURES, MOST_COLUMNS, MOST_SERIES = 100, 4, 7
+FIGURES_PER_PROCESS = 12  # fewer are drawn sooner than it starts
 
 
 def colour_of(estimator: str) -> str:
@@ -66,7 +71,8 @@ def _axis(results: Results, summary: pl.DataFrame) -> tuple[str, pl.DataFrame]:
     return "n_per_class", summary
 
 
-def _figures(results: Results, summary: pl.DataFrame) -> Iterator[Figure]:
+def _figures(results: Results, summary: pl.DataFrame) -> Iterator[tuple[Figure, Callable[[], str]]]:
+    """Each figure, still blank, with the call that draws it."""
     x, summary = _axis(results, summary)
     marks = pl.when(~pl.col("retuned")).then(pl.lit("*"))
     estimator = pl.concat_str(titled("estimator"), marks, ignore_nulls=True)
@@ -92,12 +98,20 @@ def _figures(results: Results, summary: pl.DataFrame) -> Iterator[Figure]:
             ]
             if any(panel.series for panel in rows[0]):
                 x_label = "rows per class" if x == "n_per_class" else x.partition("_")[2]
-                yield Figure(
+                figure = Figure(
                     f"{problem}-{classifier}-{family.lower()}-{first // MOST_COLUMNS + 1}",
                     f"{family}: {classifier} on {problem}",
-                    plots.grid(rows, x_label, list(MEASURES.values()), log_x=x == "n_per_class"),
+                    "",
                     {"Problem": str(problem), "Classifier": str(classifier)},
                 )
+                yield figure, partial(plots.grid, rows, x_label, list(MEASURES.values()), log_x=x == "n_per_class")
+
+
+def _drawn(figures: list[tuple[Figure, Callable[[], str]]]) -> list[Figure]:
+    """Drawing is most of a report's time, and holds the GIL."""
+    processes = min(thread_count(), 1 + len(figures) // FIGURES_PER_PROCESS)
+    drawings = Parallel(processes)(delayed(draw)() for _, draw in figures)
+    return [replace(figure, svg=svg) for (figure, _), svg in zip(figures, drawings, strict=True)]
 
 
 def _definitions(results: Results, summary: pl.DataFrame) -> list[Block]:
@@ -143,7 +157,7 @@ def study_page(results: Results) -> Page:
         reading += f" Only the first {MOST_FIGURES} figures are drawn; tables/summary.csv has every cell."
     sections = [
         Section("Which estimator to use", guide_blocks(compared)),
-        Section("Bias, spread and RMS error", [Text(reading, "note"), *figures[:MOST_FIGURES]]),
+        Section("Bias, spread and RMS error", [Text(reading, "note"), *_drawn(figures[:MOST_FIGURES])]),
         Section("The study", _definitions(results, summary)),
     ]
     return Page(
