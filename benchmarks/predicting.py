@@ -1,6 +1,7 @@
 """predict_proba beside the peers. Fitting is not timed, so the peers' trees and indexes come free."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stdout
 from functools import partial
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.special import softmax
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
+from threadpoolctl import ThreadpoolController
 
 import simcore
 from benchmarks.timing import cores, labelled, race
@@ -48,6 +50,17 @@ def blocked_numpy(X: Array, y: Array, Z: Array, sizes: Array) -> Array:
     return sums / sums.sum(axis=2, keepdims=True)
 
 
+def _numpy_rivals(X: Array, y: Array, Z: Array, sizes: Array) -> Rivals:
+    """BLAS's own threads leave the exponentials on one core, so it is also tried with the queries split."""
+    pool, libraries = ThreadPoolExecutor(cores()), ThreadpoolController()
+
+    def split() -> Array:
+        with libraries.limit(limits=1):
+            return np.hstack(list(pool.map(partial(blocked_numpy, X, y, sizes=sizes), np.array_split(Z, cores()))))
+
+    return {"NumPy": partial(blocked_numpy, X, y, Z, sizes)} | ({"NumPy in threads": split} if cores() > 1 else {})
+
+
 def _keops(X: Array, y: Array, Z: Array, size: float) -> Callable[[], Array]:
     with redirect_stdout(None):
         from pykeops.numpy import LazyTensor
@@ -77,7 +90,7 @@ def parzen(shapes: list[tuple[int, int, int]] = SHAPES) -> Iterator[tuple[object
         fitted, few = simcore.ParzenClassifier(size, "euclidean", 0.0).fit(X, y), len(Z) // 50
         rivals: Rivals = {
             "simcore": partial(fitted.predict_proba, Z),
-            "NumPy": partial(blocked_numpy, X, y, Z, np.array([size])),
+            **_numpy_rivals(X, y, Z, np.array([size])),
             "KeOps": _keops(X, y, Z, size),
             "KernelDensity": _kernel_density(X, y, Z[:few], size),
         }
@@ -99,7 +112,7 @@ def ladder(shapes: list[tuple[int, int, int]] = SHAPES) -> Iterator[tuple[object
         seconds, answers = race(
             {
                 "simcore": partial(rule.score, designs, "euclidean", sizes[None], points),
-                "NumPy": partial(blocked_numpy, X, y, Z, sizes),
+                **_numpy_rivals(X, y, Z, sizes),
             }
         )
         np.testing.assert_allclose(

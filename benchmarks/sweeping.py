@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import polars as pl
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from sklearn.base import clone
 from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_score
 
@@ -103,7 +103,7 @@ def _compare(job: dict, trials: int, title: str, peer: Callable, peer_trials: in
         ours = pl.read_parquet(f"{out}/results").select(
             "dim", "n_per_class", "trial", "classifier", "estimator", "estimate", "true_error"
         )
-    with Parallel(cores()) as parallel:
+    with parallel_config("loky", inner_max_num_threads=1), Parallel(cores()) as parallel:
         parallel(delayed(_one_trial)(job | {"dims": [2], "samples_per_dim": [9]}, peer, i) for i in range(cores()))
         start = time.perf_counter()
         theirs = parallel(delayed(_one_trial)(job, peer, i) for i in range(peer_trials * cores()))

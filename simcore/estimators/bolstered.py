@@ -23,7 +23,7 @@ def _spreads(whole: Designs) -> Array:
     """Each row's σ: its class's mean distance to the nearest row of another group, over the median of χ."""
     sample, geometry = whole.sample, Geometry.of(whole, "euclidean")
     downdate = Downdate.of(whole, geometry)
-    scene = Scene("euclidean", geometry, whole.weights[:, None], whole.members.remaining, downdate.points, downdate)
+    scene = Scene("euclidean", geometry, whole, downdate.points, downdate)
     distances = [
         np.sqrt(searching.radii(scene.view(label), np.ones((1, 1)))[0, 0, sample.rows_of(label)]).mean()
         for label in range(sample.n_classes)

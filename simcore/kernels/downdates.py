@@ -52,8 +52,8 @@ def downdate(
 
 
 @kernel
-def left_out_lengths(labels: Int2, factors: Real3, lengths: Real3, between: Real3, out: Real3) -> None:
-    """[class]: the squared distances to the class means without the member.
+def left_out_lengths(labels: Int2, factors: Real3, changes: Real2, lengths: Real3, between: Real3, out: Real3) -> None:
+    """[class]: the squared distances to the class means without the member, plus the log determinants' changes.
 
     between[class, fit, class] are those between the means, under a shared matrix; under each class's own, none.
     """
@@ -65,6 +65,8 @@ def left_out_lengths(labels: Int2, factors: Real3, lengths: Real3, between: Real
                 length = lengths[c, fit, i]
                 if between.size:
                     along = (home + length - between[c, fit, label]) / 2
-                    length = scale * (length + stretch * along * along)
+                    length = scale * (length + stretch * along * along) + changes[fit, i]
                 out[c, fit, i] = length
-            out[label, fit, i] = scale * factors[GROWTH, fit, i] ** 2 * home / factors[RETAINED, fit, i]
+            out[label, fit, i] = (
+                scale * factors[GROWTH, fit, i] ** 2 * home / factors[RETAINED, fit, i] + changes[fit, i]
+            )

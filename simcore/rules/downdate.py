@@ -33,8 +33,9 @@ class Downdate:
             each = 1 - self.stretch[:, :, None] * self.residuals**2
             self.unsound |= each.min(axis=2) < LEAST_RETAINED
             self.feature_scales = 1 / np.maximum(each, LEAST_RETAINED)
-        shrunk = -np.log(self.feature_scales).sum(axis=2) if diagonal else np.log(retained)
-        self.log_det_change = shrunk - geometry.dims * np.log(self.scale)
+        self.log_det_change = np.log(self.scale)
+        self.log_det_change *= -geometry.dims
+        self.log_det_change += -np.log(self.feature_scales).sum(axis=2) if diagonal else np.log(retained)
 
     @classmethod
     def of(cls, designs: Designs, geometry: Geometry) -> "Downdate":
@@ -51,10 +52,11 @@ class Downdate:
         """Whether leaving the member out changes this class's matrix."""
         return self.members.labels == label if self.geometry.per_class else True
 
-    def to_means(self) -> tuple[Array, Array]:
-        """[class, fit, member]: squared distances to the class means, and log determinants, without the member."""
-        geometry, labels, lengths = self.geometry, self.members.labels, np.empty(self.lengths.shape)
+    def to_means(self) -> Array:
+        """[class, fit, member]: squared distances to the class means, plus the change in their log determinants."""
+        geometry, lengths = self.geometry, np.empty(self.lengths.shape)
         between = ABSENT if geometry.per_class else geometry.to_means(geometry.means)
-        downdates.left_out_lengths(labels, self.factors, self.lengths, between, lengths)
-        changed = labels == np.arange(len(lengths))[:, None, None] if geometry.per_class else True
-        return lengths, geometry.log_dets.T[:, :, None] + changed * self.log_det_change
+        downdates.left_out_lengths(
+            self.members.labels, self.factors, self.log_det_change, self.lengths, between, lengths
+        )
+        return lengths

@@ -21,16 +21,12 @@ class NormalRule(BuiltinRule):
 
     def score_scene(self, scene: Scene, values: Array) -> Array:
         geometry = scene.geometry
-        if scene.downdate is None:
-            scores, log_dets = geometry.to_means(scene.points), geometry.log_dets.T[:, :, None]
-        else:
-            scores, log_dets = scene.downdate.to_means()
-        log_priors = geometry.sample.log_priors[:, None, None]
-        scores += log_dets
+        scores = geometry.to_means(scene.points) if scene.downdate is None else scene.downdate.to_means()
+        levels = geometry.sample.log_priors - (geometry.log_dets + geometry.dims * math.log(2 * math.pi)) / 2
         scores *= -0.5
-        scores += log_priors - geometry.dims * math.log(2 * math.pi) / 2
-        if not scene.counts.all():
-            scores = np.where(scene.counts > 0, scores, -np.inf)
+        scores += levels.T[:, :, None]
+        if not geometry.counts.all():
+            scores[geometry.counts.T == 0] = -np.inf
         return scores[:, :, None]
 
     def seconds(self, n: float, dim: int, n_classes: int, queries: float, tuning: bool) -> float:

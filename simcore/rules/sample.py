@@ -26,10 +26,11 @@ class Sample:
         counted: Array | None = None,
     ) -> None:
         self.order = np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")  # a radix sort
-        self.features = np.asarray(features, np.float64).take(self.order, axis=0)
+        self._given = np.asarray(features, np.float64)
+        self.points = self._given.take(self.order, axis=0)
         self.labels = labels.take(self.order).astype(np.int64, copy=False)
         self.counted = self.labels if counted is None else counted[self.order].astype(np.int64)
-        self.size, self.dim = self.features.shape
+        self.size, self.dim = self.points.shape
         self.counts = np.bincount(self.labels)
         self.n_classes = len(self.counts)
         self.bounds = np.concatenate(([0], np.cumsum(self.counts)))
@@ -42,9 +43,14 @@ class Sample:
             names, self.groups = np.unique(groups[self.order], return_inverse=True)
             self.n_groups = len(names)
         # Measuring from a central data value is exact for integers, and keeps the digits of offset features.
-        probe = np.sort(self.features[:: self.size // 64 + 1], axis=0)
+        probe = np.sort(self.points[:: self.size // 64 + 1], axis=0)
         self.origin = probe[len(probe) // 2]
-        self.points = self.features - self.origin
+        self.points -= self.origin
+
+    @cached
+    def features(self) -> Array:
+        """The rows as they were given, while `points` are measured from the origin."""
+        return self._given.take(self.order, axis=0)
 
     def part(self, rows: Array) -> "Sample":
         """Some rows, of every class, as a sample of their own. Votes weigh what they do in the whole."""
@@ -101,7 +107,6 @@ class Members(NamedTuple):
     labels: Array
     weights: Array  # zero for padding
     shares: Array
-    remaining: Array  # [class, fit, member]: the class sizes without the group
     alone: Array  # no other row is in the group
     decisive: Array  # a feature is constant without the group
 
@@ -170,12 +175,18 @@ class Designs(Memo):
             labels, groups, places = sample.labels.take(rows), sample.groups.take(rows), rows + fits * sample.size
             weights, shares = self.weights.take(places), self.shares.take(places)
         if sample.grouped:
-            removed = self._group_totals(self.weights)[:, fits, groups]
-            alone = removed.sum(axis=0) == weights
+            alone = self._group_totals(self.weights).sum(axis=0)[fits, groups] == weights
         else:
-            removed = weights * (labels == np.arange(sample.n_classes)[:, None, None])
             alone = np.ones(rows.shape, bool)
         decisive = self._variation[1][fits, groups] if self._variation[1].any() else np.zeros(rows.shape, bool)
-        return Members(
-            rows, labels, weights, shares, np.subtract(self.counts.T[:, :, None], removed, out=removed), alone, decisive
-        )
+        return Members(rows, labels, weights, shares, alone, decisive)
+
+    @cached
+    def remaining(self) -> Array:
+        """[class, fit, member]: the class sizes without the member's group."""
+        sample, members = self.sample, self.members
+        if sample.grouped:
+            removed = self._group_totals(self.weights)[:, np.arange(len(self))[:, None], sample.groups[members.rows]]
+        else:
+            removed = members.weights * (members.labels == np.arange(sample.n_classes)[:, None, None])
+        return np.subtract(self.counts.T[:, :, None], removed, out=removed)

@@ -34,7 +34,7 @@ class Scorer(Options):
         if not sharing:
             return self._score_each(designs, metric, values, points)
         whole = Designs(designs.sample)
-        scene = Scene(metric, self.geometry(whole, metric), designs.weights[None], designs.counts.T[:, :, None], points)
+        scene = Scene(metric, self.geometry(whole, metric), designs, points, shared=True)
         scores = self.score_scene(scene, values[:1])
         unsound = np.isnan(scores).any(axis=(0, 2, 3)) | (designs.varies != whole.varies).any(axis=1)
         if len(fits := np.flatnonzero(unsound)):
@@ -42,9 +42,7 @@ class Scorer(Options):
         return scores
 
     def _score_each(self, designs: Designs, metric: str, values: Array, points: Array) -> Array:
-        geometry = self.geometry(designs, metric)
-        scene = Scene(metric, geometry, designs.weights[:, None], designs.counts.T[:, :, None], points)
-        return self.score_scene(scene, values)
+        return self.score_scene(Scene(metric, self.geometry(designs, metric), designs, points), values)
 
     def score_left_out(self, designs: Designs, metric: str, values: Array) -> tuple[Array, int]:
         """Score each member by the fit without its group. Also counts the regularised fits among those."""
@@ -54,8 +52,7 @@ class Scorer(Options):
         if unsound.sum() == np.count_nonzero(members.weights):
             scores = np.zeros((designs.sample.n_classes, *values.shape, unsound.shape[1]))
         else:
-            scene = Scene(metric, geometry, designs.weights[:, None], members.remaining, downdate.points, downdate)
-            scores = self.score_scene(scene, values)
+            scores = self.score_scene(Scene(metric, geometry, designs, downdate.points, downdate), values)
         return scores, self._refit(designs, metric, values, unsound, scores) if unsound.any() else 0
 
     def _refit(self, designs: Designs, metric: str, values: Array, unsound: Array, scores: Array) -> int:

@@ -10,6 +10,7 @@ from simcore.kernels.jit import ABSENT, Array
 from simcore.memo import Memo
 from simcore.rules.downdate import Downdate
 from simcore.rules.geometry import Geometry
+from simcore.rules.sample import Designs
 
 T = TypeVar("T")
 ADAPTIVE_SHRINK = 0.9  # c: the share of the variance along x − M that the adaptive metric removes
@@ -51,17 +52,26 @@ class View:
 class Scene:
     """Design sets under one metric, and the queries to score.
 
-    weights[fit, weighting, row] has either one weighting per fit, or one fit whose distances serve all. With a
-    downdate, the queries are the members, each without its own group.
+    With a downdate, the queries are the members, each without its own group.
     """
 
     metric: str
     geometry: Geometry
-    weights: Array
-    counts: Array  # [class, fit × weighting, query or 1]
+    designs: Designs
     points: Array  # [fit or 1, query, feature]
     downdate: Downdate | None = None
+    shared: bool = False  # the geometry has one fit, whose distances serve all the designs
     _white: Array | None = None
+
+    @property
+    def weights(self) -> Array:
+        """[fit, weighting, row]"""
+        return self.designs.weights[None] if self.shared else self.designs.weights[:, None]
+
+    @property
+    def counts(self) -> Array:
+        """[class, design, query or 1]"""
+        return self.designs.counts.T[:, :, None] if self.downdate is None else self.designs.remaining
 
     def view(self, label: int | None) -> View:
         geometry, sample = self.geometry, self.geometry.sample

@@ -28,9 +28,7 @@ def test_radii_and_votes_equal_a_full_sort(n, dim, spoil):
     both = SPOILERS[spoil](rng.normal(size=(n + 700, dim)))
     sample = Sample(both[:n], np.arange(n) * 3 // n if n > 2 else np.arange(2))
     queries, designs = np.vstack([both[n:], both[:3]]) - sample.origin, Designs(sample)
-    scene = Scene(
-        "euclidean", Geometry.of(designs, "euclidean"), designs.weights[:, None], designs.counts, queries[None]
-    )
+    scene = Scene("euclidean", Geometry.of(designs, "euclidean"), designs, queries[None])
     checked = slice(None, None, 13)
     distances = cdist(queries[checked, designs.varies[0]], sample.points[:, designs.varies[0]], "sqeuclidean")
     ordered = np.sort(distances, axis=1)
