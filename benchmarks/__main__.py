@@ -103,7 +103,7 @@ def avx2() -> None:
         on_cores(1, "predicting.neighbours", f"{shapes}, [10]", **AVX2),
     )
     rows = [
-        [*key, against_best(parzen, 1)[2], against_best(knn, 1)[2]]
+        [*map("{:,}".format, key), against_best(parzen, 1)[2], against_best(knn, 1)[2]]
         for (key, parzen), (_, knn) in zip(*found, strict=True)
     ]
     publish(PAGE, "avx2", markdown([*SHAPE, "Parzen", "10-NN"], rows))

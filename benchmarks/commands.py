@@ -163,8 +163,12 @@ def start_up(folder: Path) -> None:
 
 
 def scale(folder: Path) -> None:
-    one, two = (
-        run("run", "paper", "--out", folder / f"workers{n}", "--trials", 15, "--workers", n).seconds for n in (1, 2)
+    one, two = np.min(
+        [
+            [run("run", "paper", "--out", folder / f"{i}-{n}", "--trials", 15, "--workers", n).seconds for n in (1, 2)]
+            for i in range(2)
+        ],
+        axis=0,
     )
     huge = run(
         "run", "paper", "--out", folder / "huge", "--trials", 25_000, until=lambda: any(folder.glob("huge/results/*/*"))

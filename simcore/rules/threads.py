@@ -16,7 +16,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Multiply-adds. Less is not worth a thread; more would keep Ctrl-C waiting.
-SMALLEST_PIECE, LARGEST_PIECE = 4e6, 4e9
+SMALLEST_PIECE, LARGEST_PIECE = 2e7, 4e9
 # A whole number of blocks of lanes on every CPU, so that splitting changes no result.
 QUERY_STEP = 512
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)

@@ -110,7 +110,8 @@ def test_regularised_fits_are_counted_afresh_for_each_left_out_row():
 
 
 @pytest.mark.parametrize("name", RULES)
-def test_threads_change_nothing(name):
+def test_threads_change_nothing(name, monkeypatch):
+    monkeypatch.setattr("simcore.rules.threads.SMALLEST_PIECE", 1e5)
     rng = np.random.default_rng(0)
     X, y, Z = rng.normal(size=(700, 24)), np.arange(700) % 2, rng.normal(size=(1, 20001, 24))
     fits = RULES[name]().fit(Designs(Sample(X, y)))
