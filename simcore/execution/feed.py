@@ -47,6 +47,10 @@ class Workers(ABC):
     def submit(self, task: Task) -> Any:
         """Returns a future, Dask's or the standard library's."""
 
+    def error_of(self, future: Any) -> BaseException | None:
+        """Of a task that has ended. It must not wait."""
+        return RuntimeError("the task was cancelled") if future.cancelled() else future.exception()
+
     def why_waiting(self) -> str:
         return "waiting for workers"
 
@@ -73,7 +77,7 @@ def feed(workers: Workers, work: Iterable[tuple[Store, Shard]], observer: Observ
             future.add_done_callback(landed.put)
         with suppress(queue.Empty):
             future = landed.get(timeout=max(0.0, next_tend - time.monotonic()))
-            (store, shard), error = flying.pop(future), _error_of(future)
+            (store, shard), error = flying.pop(future), workers.error_of(future)
             if error is None:
                 errors = 0
                 observer.finished(shard)
@@ -89,7 +93,3 @@ def feed(workers: Workers, work: Iterable[tuple[Store, Shard]], observer: Observ
                 )
             if attempts[store.path_of(shard)] < ATTEMPTS:
                 pending.append((store, shard))
-
-
-def _error_of(future: Any) -> BaseException | None:
-    return RuntimeError("the task was cancelled") if future.cancelled() else future.exception()

@@ -97,3 +97,7 @@ class DaskWorkers(Workers):
         payload = pickle.dumps(_RunsWhenLoaded(task))
         key = f"shard-{self._token}{self._submitted:08x}"
         return self.client.submit(pickle.loads, payload, key=key, priority=-self._submitted)
+
+    def error_of(self, future: Any) -> BaseException | None:
+        # A finished task turns "lost" if its worker then dies. Its file is stored, but Dask would wait for a rerun.
+        return super().error_of(future) if future.status in ("error", "cancelled") else None

@@ -2,13 +2,19 @@
 
 import logging
 import os
+import threading
 
 import pytest
 from distributed import Client, LocalCluster
-from studies import cli, wait_until
+from studies import SMALL, cli, wait_until
 
 import simcore
 from simcore.errors import InputError
+from simcore.execution.feed import Observer, feed
+from simcore.execution.scheduler import DaskWorkers
+from simcore.study.job import load_job
+from simcore.study.plan import ordered_shards
+from simcore.study.store import Store
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 
@@ -54,6 +60,31 @@ def test_a_scheduler_without_workers_is_said_to_be_so_and_its_end_is_noticed(stu
         run = study.start("--scheduler", cluster.scheduler_address)
         wait_until(lambda: "has no workers" in run.said())
     assert run.wait(120) == 3 and "the scheduler is gone" in run.said()
+
+
+def test_a_worker_that_dies_just_after_its_shards_stalls_nothing(tmp_path):
+    store, futures, finished = Store(tmp_path), [], []
+    work = [(store, shard) for shard in ordered_shards(store.adopt(load_job(SMALL)))]
+
+    class Recording(DaskWorkers):
+        def submit(self, task):
+            futures.append(super().submit(task))
+            return futures[-1]
+
+    class Killer(Observer):
+        def finished(self, shard):
+            if not finished:
+                wait_until(lambda: all(future.done() for future in futures))
+                cluster.sync(cluster.scheduler.remove_worker, cluster.workers[0].address, stimulus_id="test")
+                wait_until(lambda: all(future.status == "lost" for future in futures))
+            finished.append(shard)
+
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp://", **LOOPBACK) as cluster,
+        Client(cluster) as client,
+    ):
+        threading.Thread(target=feed, args=(Recording(client), work, Killer()), daemon=True).start()
+        wait_until(lambda: len(finished) == len(work) > 1, seconds=60)
 
 
 def test_a_missing_scheduler_file_is_named(study):
