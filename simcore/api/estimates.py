@@ -1,7 +1,7 @@
 """Estimating errors from arrays."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +22,22 @@ from simcore.study.entries import parse_entries
 from simcore.tables.arrays import checked_features, labelled_sample
 
 
+def _parse(items: tuple[Any, ...]) -> dict[str, Estimator]:
+    return {entry.title: entry.built for entry in parse_entries("estimator", list(items), Path.cwd())}
+
+
+_parse_once = lru_cache(_parse)  # parsing takes a fifth of a small call
+
+
 def _estimators(given: Any) -> dict[str, Estimator]:
-    items: list[Any] = [given] if isinstance(given, str | Mapping | Estimator) else list(given)
-    if all(isinstance(item, str) and item in ESTIMATORS for item in items):  # parsing takes a fifth of a small call
-        return {name: ESTIMATORS[name]() for name in items}
+    items = [given] if isinstance(given, str | Mapping | Estimator) else list(given)
     own = {type(item).__name__: item for item in items if isinstance(item, Estimator)}
-    entries = parse_entries("estimator", [item for item in items if not isinstance(item, Estimator)], Path.cwd())
+    named = tuple(item for item in items if not isinstance(item, Estimator))
+    built_in = all(isinstance(item, str) and item in ESTIMATORS for item in named)  # a user's code may change
+    parsed = _parse_once(named) if built_in else _parse(named)
     if len(own) < sum(isinstance(item, Estimator) for item in items):
         raise InputError("two estimators are of one class, and so would have one name; ask for them in separate calls")
-    return {entry.title: entry.built for entry in entries} | own
+    return parsed | own
 
 
 def _rows_of(labelled: Any, unlabelled: Any, numbers: Array) -> Any:

@@ -106,3 +106,9 @@ def test_bad_arrays_are_named(features, labels, message):
 def test_bad_arguments_are_named(rule, arguments, message):
     with pytest.raises(ValueError, match=message):
         simcore.estimate_error(rule, pd.DataFrame(X), Y, **arguments)
+
+
+def test_an_estimator_named_twice_is_refused():
+    X, y = np.arange(12.0)[:, None], np.arange(12) % 2
+    with pytest.raises(ValueError, match="'holdout' is used twice"):
+        simcore.estimate_error(simcore.LinearClassifier(), X, y, ["holdout", "holdout"])
