@@ -34,7 +34,7 @@ class Scorer(Options):
         if not sharing:
             return self._score_each(designs, metric, values, points)
         whole = Designs(designs.sample)
-        scene = Scene(metric, self.geometry(whole, metric), designs, points, shared=True)
+        scene = Scene(metric, self.geometry(whole, metric), designs, points)
         scores = self.score_scene(scene, values[:1])
         unsound = np.isnan(scores).any(axis=(0, 2, 3)) | (designs.varies != whole.varies).any(axis=1)
         if len(fits := np.flatnonzero(unsound)):

@@ -60,13 +60,12 @@ class Scene:
     designs: Designs
     points: Array  # [fit or 1, query, feature]
     downdate: Downdate | None = None
-    shared: bool = False  # the geometry has one fit, whose distances serve all the designs
     _white: Array | None = None
 
     @property
     def weights(self) -> Array:
-        """[fit, weighting, row]"""
-        return self.designs.weights[None] if self.shared else self.designs.weights[:, None]
+        """[fit, weighting, row]. The geometry has a fit for each design, or one whose distances serve all."""
+        return self.designs.weights.reshape(len(self.geometry.counts), -1, self.designs.sample.size)
 
     @property
     def counts(self) -> Array:

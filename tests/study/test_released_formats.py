@@ -1,9 +1,8 @@
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from studies import COMMAND
+from studies import cli
 
 import simcore
 from simcore.study.progress import survey
@@ -25,5 +24,5 @@ def test_a_study_of_format_1_opens_whole(study):
 
 
 def test_a_study_of_format_1_has_a_report(study):
-    subprocess.run([*COMMAND, "report", study], check=True)
+    cli("report", study)
     assert "leave_one_out" in (study / "report.html").read_text(encoding="utf-8")
