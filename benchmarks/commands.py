@@ -87,7 +87,7 @@ def _task_shares(store: Store, scratch: Path) -> dict[str, float]:
         spent["kernels"], start = before, time.perf_counter()
         list(simulation.rows(0))
         middle = time.perf_counter()
-        write_shard(scratch, scratch / shard.name, table)
+        write_shard(Store(scratch), scratch / shard.name, table)
         spent["all"] += middle - start
         spent["writing"] += (time.perf_counter() - middle) / len(shard.trials)
     total = spent["all"] + spent["writing"]
@@ -113,7 +113,7 @@ def _tenfold(source: Store, target: Store) -> None:
             )
             for shift in range(trials.start // 250 * 250, trials.stop, 250)
         ]
-        write_shard(target.root, target.path_of(shard), pl.concat(copies).to_arrow().cast(schema))
+        write_shard(target, target.path_of(shard), pl.concat(copies).to_arrow().cast(schema))
 
 
 def paper(folder: Path) -> None:

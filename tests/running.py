@@ -16,6 +16,8 @@ import simcore
 class Dawdler(simcore.Estimator):
     def value(self, data):
         time.sleep(float(os.environ.get("DAWDLE_SECONDS", 0)))
+        if "STALL_THE_DISK" in os.environ:
+            os.fsync = lambda descriptor: time.sleep(600)
         return data.rng.random()
 """
 SHARDS = 40

@@ -75,4 +75,7 @@ def complete(jobs: Mapping[Path, Job], home: Path, venue: Venue, observer: Obser
             )
     except StoppedError as error:
         observer.note(f"stopped: {error}")
+    finally:
+        for store in stores:
+            store.remove_partial_files()
     return Progress.total([look() for look in surveys])

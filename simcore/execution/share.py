@@ -58,5 +58,6 @@ def run_share(root: str, submission: int, task: int, cores: int) -> int:
     except StoppedError as error:
         log.note(f"stopped: {error}")
     workers.pool.shutdown(cancel_futures=True)
+    store.remove_partial_files()
     log.note(f"stored {log.stored} of {len(missing)} shards")
     return 0 if log.stored == len(missing) else 3

@@ -23,8 +23,8 @@ ABANDONED_SECONDS = 3600  # no live writer keeps a temporary file this long
 
 
 @contextmanager
-def _temporary(folder: Path) -> Iterator[tuple[BinaryIO, Path]]:
-    path = folder / f".{secrets.token_hex(8)}.part"
+def _temporary(folder: Path, mark: str = "") -> Iterator[tuple[BinaryIO, Path]]:
+    path = folder / f".{mark}{secrets.token_hex(8)}.part"
     try:
         with path.open("xb") as file:
             yield file, path
@@ -59,11 +59,11 @@ def read_failures(path: Path) -> dict[str, list] | None:
         return None
 
 
-def write_shard(root: Path, path: Path, table: pa.Table) -> None:
+def write_shard(store: "Store", path: Path, table: pa.Table) -> None:
     failed = table.filter(table["failure"].is_valid()).select(["classifier", "classifier_sweep", "trial", "failure"])
     cases = sorted({(row["classifier"], row["classifier_sweep"], row["trial"]) for row in failed.to_pylist()})
     failures = json.dumps({"cases": cases, "messages": failed["failure"].unique()[:3].to_pylist()})
-    with _temporary(root / "tmp") as (file, temporary):
+    with _temporary(store.scratch, store.mark) as (file, temporary):
         with pq.ParquetWriter(
             file, table.schema, compression="zstd", write_page_checksum=True, store_schema=False
         ) as writer:
@@ -79,6 +79,7 @@ class Store:
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = Path(root).absolute()
         self.results, self.scratch, self.logs = self.root / "results", self.root / "tmp", self.root / "logs"
+        self.mark = secrets.token_hex(8)  # tells this run's partial files from those of others in the folder
 
     def plan_path(self, number: int) -> Path:
         return self.root / "plans" / f"{number:04d}.json"
@@ -135,6 +136,12 @@ class Store:
                 if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
                     path.unlink()
         return plans if new is None else [*plans, new]
+
+    def remove_partial_files(self) -> None:
+        """Those of this run's workers that were killed as they wrote."""
+        for path in self.scratch.glob(f".{self.mark}*.part"):
+            with suppress(OSError):
+                path.unlink()
 
     def shard_files(self) -> dict[str, Path]:
         return {path.stem: path for path in self.results.glob("problem=*/*.parquet")}

@@ -19,7 +19,7 @@ class WrongWorkerError(InputError):
 class Task(NamedTuple):
     """Small, and complete in itself, so that it can be sent to any worker."""
 
-    root: Path
+    store: Store
     plan_path: Path
     path: Path
     numerics: tuple[int, str]
@@ -31,7 +31,7 @@ class Task(NamedTuple):
         plan = shard.plan
         simulation = Simulation(plan.seed, plan.test_points, shard.cell, shard.pairing)
         numerics = (plan.numerics_version, plan.stream_probe)
-        return cls(store.root, store.plan_path(plan.number), store.path_of(shard), numerics, simulation, shard.trials)
+        return cls(store, store.plan_path(plan.number), store.path_of(shard), numerics, simulation, shard.trials)
 
     def check_numerics(self) -> None:
         if self.numerics != (own := (NUMERICS_VERSION, stream_probe())):
@@ -51,4 +51,4 @@ def run_task(task: Task) -> None:
     if not task.plan_path.exists():
         raise WrongWorkerError(f"this worker cannot see {task.plan_path}; the folder must be on a shared file system")
     if read_failures(task.path) is None:  # another run may have got there first
-        write_shard(task.root, task.path, task.simulation.table(task.trials))
+        write_shard(task.store, task.path, task.simulation.table(task.trials))

@@ -81,6 +81,20 @@ def test_a_full_disk_loses_nothing(study):
     study.assert_as_if_undisturbed()
 
 
+def test_a_run_stopped_in_mid_write_removes_its_own_partial_files_only(study, monkeypatch):
+    def partial_files():
+        return set(study.out.glob("tmp/*"))
+
+    monkeypatch.setenv("STALL_THE_DISK", "1")
+    other = study.start("--workers", 1)
+    others = wait_until(partial_files)
+    run = study.start("--workers", 1)
+    wait_until(lambda: partial_files() - others)
+    for process, left in ((run, others), (other, set())):
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 3 and partial_files() == left
+
+
 def http_status(port, page):
     try:
         return (
