@@ -23,6 +23,12 @@ class Dawdler(simcore.Estimator):
 SHARDS = 40
 
 
+def heed_signals():
+    """Tests started in the background, or under nohup, would pass these on as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Study:
     """Every process that it starts, or queues, carries a mark in its environment."""
 
@@ -50,7 +56,7 @@ class Study:
                 stderr=file,
                 env=self.environment(shard_seconds),
                 start_new_session=True,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                preexec_fn=heed_signals,
             )
         process.said = log.read_text
         return process
