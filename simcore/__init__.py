@@ -27,7 +27,7 @@ def __getattr__(name: str) -> Any:
         return import_module("simcore.theory")
     if name not in _HOMES:
         raise AttributeError(f"module 'simcore' has no attribute {name!r}")
-    return getattr(import_module(f"simcore.{_HOMES[name]}"), name)
+    return globals().setdefault(name, getattr(import_module(f"simcore.{_HOMES[name]}"), name))
 
 
 def __dir__() -> list[str]:

@@ -8,11 +8,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from simcore.kernels.jit import Array
+from simcore.kernels.passes import sum_of_squares
 from simcore.rules import RULES
 from simcore.rules.builtin import BuiltinRule
 from simcore.rules.interface import decide
 from simcore.rules.sample import Designs
-from simcore.tables.arrays import check_magnitudes, labelled_sample
+from simcore.tables.arrays import LARGEST_VALUE, check_magnitudes, labelled_sample
 
 
 class RuleClassifier(ClassifierMixin, BaseEstimator):
@@ -40,10 +41,23 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
             setattr(self, f"{name}_", value)
         return self
 
+    def _is_plain(self, X: Any) -> bool:
+        """Whether scikit-learn's checks, which take half of a small call, would pass X as it is."""
+        return (
+            type(X) is np.ndarray
+            and hasattr(self, "_fits")
+            and not hasattr(self, "feature_names_in_")
+            and (X.dtype, X.shape[1:]) == (np.float64, (self._fits.designs.sample.dim,))
+            and X.flags.c_contiguous
+            and len(X) > 0
+        )
+
     def _queries(self, X: Any) -> Array:
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False, ensure_all_finite=False)
-        check_magnitudes(X)
+        if not self._is_plain(X):
+            check_is_fitted(self)
+            X = validate_data(self, X, dtype=np.float64, order="C", reset=False, ensure_all_finite=False)
+        if not sum_of_squares(X.ravel()) <= LARGEST_VALUE**2:  # one pass, where the check takes two
+            check_magnitudes(X)
         return X[None]
 
     def predict_proba(self, X: Any) -> Array:

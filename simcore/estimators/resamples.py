@@ -41,8 +41,9 @@ class Resamples(Memo):
         return strata if min(map(len, strata)) > 1 else [np.arange(sample.n_groups)]
 
     def batches(self, group_weights: Array) -> list[Designs]:
-        step, groups = self.sample.batch_size, self.sample.groups
-        return [Designs(self.sample, group_weights[i : i + step, groups]) for i in range(0, len(group_weights), step)]
+        sample, step = self.sample, self.sample.batch_size
+        starts = range(0, len(group_weights), step)
+        return [Designs(sample, group_weights[i : i + step].take(sample.groups, axis=1)) for i in starts]
 
     def halves(self, fraction: float) -> tuple[Designs, Designs]:
         """The design part of a hold-out split, and the rest."""

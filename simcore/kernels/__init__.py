@@ -1,5 +1,15 @@
 """Numba only: arrays and scalars in, arrays out. The first call loads or compiles every kernel."""
 
-from simcore.kernels import decisions, density, downdates, moments, narrowing, neighbours, thresholds, whitening
+from simcore.kernels import decisions, density, downdates, moments, narrowing, neighbours, passes, thresholds, whitening
 
-__all__ = ["decisions", "density", "downdates", "moments", "narrowing", "neighbours", "thresholds", "whitening"]
+__all__ = [
+    "decisions",
+    "density",
+    "downdates",
+    "moments",
+    "narrowing",
+    "neighbours",
+    "passes",
+    "thresholds",
+    "whitening",
+]

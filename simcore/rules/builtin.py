@@ -95,6 +95,10 @@ class BuiltinRule(Tuner, Rule):
         scores, rung = self._swept(designs, key, lambda ladder: score(designs, metric, ladder, points))
         return scores[:, :, rung]
 
+    def score_features(self, designs: Designs, metric: str, values: Array, features: Array) -> Array:
+        """`score` for rows as they were given. A term that all classes share may be left out."""
+        return self.score(designs, metric, values, designs.sample.from_origin(features))
+
     def score_left_out(self, designs: Designs, metric: str, values: Array) -> tuple[Array, int]:
         score = super().score_left_out
         if not self._sweep:
@@ -128,11 +132,11 @@ class BuiltinFits(Fits):
         return with_offsets(scores[:, :, 0], offsets, self.designs.sample.log_priors)
 
     def scores(self, features: Array) -> Array:
-        points = features - self.designs.sample.origin
-        parts = []
+        features, parts = np.ascontiguousarray(features, np.float64), []
         for metric, fits, designs in self._parts:
-            own = points if len(points) in (1, len(fits)) else points[fits]
-            parts.append(self._finish(fits, self.rule.score(designs, metric, self.tuning.values[fits, None], own)))
+            own = features if len(features) in (1, len(fits)) else features[fits]
+            scores = self.rule.score_features(designs, metric, self.tuning.values[fits, None], own)
+            parts.append(self._finish(fits, scores))
         if len(parts) == 1:
             return parts[0]
         return np.concatenate(parts, axis=1)[:, np.argsort(np.concatenate([part[1] for part in self._parts]))]

@@ -4,9 +4,9 @@ from typing import Literal
 
 import numpy as np
 
-from simcore.kernels import whitening
+from simcore.kernels import passes, whitening
 from simcore.kernels.jit import Array
-from simcore.memo import Memo
+from simcore.memo import Memo, cached
 from simcore.rules.sample import Designs
 from simcore.rules.threads import over_spans
 
@@ -98,5 +98,24 @@ class Geometry(Memo):
             lambda span: whitening.squared_lengths(points, self.means, self.whiteners, span, lengths),
             *lengths.shape[1:],
             work_per_query=self.whiteners[0].size,
+        )
+        return lengths
+
+    @cached
+    def _span_of_means(self) -> tuple[Array, Array]:
+        """axes[fit, axis, feature], orthonormal under the pooled matrix; and the means along them."""
+        whiteners = self.whiteners[:, 0]
+        basis, _ = np.linalg.qr(((self.means[:, 1:] - self.means[:, :1]) @ whiteners).swapaxes(1, 2))
+        axes = whiteners @ basis
+        return np.ascontiguousarray(axes.swapaxes(1, 2)), self.means @ axes
+
+    def among_means(self, features: Array) -> Array:
+        """`to_means` for rows as they were given, less their distance from the flat through the means."""
+        (axes, centres), origin = self._span_of_means, self.sample.origin
+        lengths = np.empty((self.sample.n_classes, len(self.counts), features.shape[1]))
+        over_spans(
+            lambda span: passes.projected_lengths(features, origin, axes, centres, span, lengths),
+            *lengths.shape[1:],
+            work_per_query=8 * axes[0].size,
         )
         return lengths

@@ -12,6 +12,18 @@ from simcore.rules.interface import Hyperplane
 from simcore.rules.sample import Designs
 from simcore.rules.views import Scene
 
+FEATURES_PER_CLASS = 4  # from which projecting a point is quicker than whitening it
+
+
+def _as_scores(geometry: Geometry, lengths: Array) -> Array:
+    """From the squared distances to the class means, in their place."""
+    levels = geometry.sample.log_priors - (geometry.log_dets + geometry.dims * math.log(2 * math.pi)) / 2
+    lengths *= -0.5
+    lengths += levels.T[:, :, None]
+    if not geometry.counts.all():
+        lengths[geometry.counts.T == 0] = -np.inf
+    return lengths[:, :, None]
+
 
 class NormalRule(BuiltinRule):
     shrinkage: float = Field(0.0, ge=0, le=1, description="a number from 0 to 1")
@@ -21,13 +33,8 @@ class NormalRule(BuiltinRule):
 
     def score_scene(self, scene: Scene, values: Array) -> Array:
         geometry = scene.geometry
-        scores = geometry.to_means(scene.points) if scene.downdate is None else scene.downdate.to_means()
-        levels = geometry.sample.log_priors - (geometry.log_dets + geometry.dims * math.log(2 * math.pi)) / 2
-        scores *= -0.5
-        scores += levels.T[:, :, None]
-        if not geometry.counts.all():
-            scores[geometry.counts.T == 0] = -np.inf
-        return scores[:, :, None]
+        lengths = geometry.to_means(scene.points) if scene.downdate is None else scene.downdate.to_means()
+        return _as_scores(geometry, lengths)
 
     def seconds(self, n: float, dim: int, n_classes: int, queries: float, tuning: bool) -> float:
         return 1e-9 * (n_classes * dim**3 / 3 + (n + n_classes * queries) * (5 + 0.5 * dim + 0.015 * dim**2))
@@ -39,6 +46,12 @@ class Linear(NormalRule):
     @property
     def metrics(self) -> list[str]:
         return ["pooled"]
+
+    def score_features(self, designs: Designs, metric: str, values: Array, features: Array) -> Array:
+        if designs.sample.dim < FEATURES_PER_CLASS * designs.sample.n_classes:
+            return super().score_features(designs, metric, values, features)
+        geometry = self.geometry(designs, metric)
+        return _as_scores(geometry, geometry.among_means(features))
 
     def hyperplane(self, designs: Designs) -> Hyperplane | None:
         sample, geometry = designs.sample, self.geometry(designs, "pooled")

@@ -19,8 +19,8 @@ def with_offsets(scores: Array, offsets: Array, log_priors: Array) -> Array:
     """Final scores, from offsets that broadcast. Where every density is zero, the priors decide."""
     if offsets.any():
         scores = scores + offsets
-    if scores[0].min() == -np.inf:
-        scores = np.where(scores.max(axis=0) == -np.inf, log_priors.reshape(-1, *[1] * (scores.ndim - 1)), scores)
+    if scores[0].min() == -np.inf and (nowhere := scores.max(axis=0) == -np.inf).any():
+        scores = np.where(nowhere, log_priors.reshape(-1, *[1] * (scores.ndim - 1)), scores)
     return scores
 
 

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simcore.kernels import moments
+from simcore.kernels import moments, passes
 from simcore.kernels.jit import Array
 from simcore.memo import Memo, cached
 
 BATCH_NUMBERS = 2**22  # bounds the working arrays of a batch of fits
+EVERY_ROW = np.empty(0, np.int64)
 
 
 class Sample:
@@ -25,15 +26,12 @@ class Sample:
         groups: Array | None = None,
         counted: Array | None = None,
     ) -> None:
-        self.order = np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")  # a radix sort
-        self._given = np.asarray(features, np.float64)
-        self.points = self._given.take(self.order, axis=0)
-        self.labels = labels.take(self.order).astype(np.int64, copy=False)
+        self._given, self.counts = np.ascontiguousarray(features, np.float64), np.bincount(labels)
+        (self.size, self.dim), self.n_classes = self._given.shape, len(self.counts)
+        self.order = labels.astype(np.min_scalar_type(self.n_classes)).argsort(kind="stable")  # a radix sort
+        self.labels = np.arange(self.n_classes).repeat(self.counts)
         self.counted = self.labels if counted is None else counted[self.order].astype(np.int64)
-        self.size, self.dim = self.points.shape
-        self.counts = np.bincount(self.labels)
-        self.n_classes = len(self.counts)
-        self.bounds = np.concatenate(([0], np.cumsum(self.counts)))
+        self.bounds = np.concatenate(([0], self.counts.cumsum()))
         self.shares = self.counts / self.size
         self.priors = self.shares if priors is None else priors
         self.log_priors = np.log(self.priors)
@@ -43,9 +41,14 @@ class Sample:
             names, self.groups = np.unique(groups[self.order], return_inverse=True)
             self.n_groups = len(names)
         # Measuring from a central data value is exact for integers, and keeps the digits of offset features.
-        probe = np.sort(self.points[:: self.size // 64 + 1], axis=0)
-        self.origin = probe[len(probe) // 2]
-        self.points -= self.origin
+        probe = np.sort(self._given[self.order[:: self.size // 64 + 1]], axis=0)
+        self.origin, self.points = probe[len(probe) // 2], np.empty(self._given.shape)
+        passes.shift(self._given, self.order, self.origin, self.points)
+
+    def from_origin(self, features: Array) -> Array:
+        points = np.empty(features.shape)
+        passes.shift(features.reshape(-1, self.dim), EVERY_ROW, self.origin, points.reshape(-1, self.dim))
+        return points
 
     @cached
     def features(self) -> Array:

@@ -87,6 +87,22 @@ def test_bad_arrays_are_named(features, labels, message):
         simcore.ParzenClassifier().fit(features, labels)
 
 
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+def test_queries_are_checked_and_scored_alike_however_they_are_stored(classifier):
+    wide, y, queries = awkward_sample("wide", seed=0)
+    fitted, queries = classifier().fit(wide, y), np.round(queries)
+    frozen = queries.copy()
+    frozen.flags.writeable = False
+    for stored in (queries.tolist(), np.asfortranarray(queries), queries.astype(int), queries.astype(">f8"), frozen):
+        np.testing.assert_array_equal(fitted.predict_proba(stored), fitted.predict_proba(queries))
+    for value, message in ((np.nan, "NaN"), (-np.inf, "infinity"), (1.1e100, "beyond")):
+        queries[-1, -1] = value
+        with pytest.raises(ValueError, match=f"{message}.*column 32"):
+            fitted.predict(queries)
+    with pytest.warns(UserWarning, match="feature names"):
+        classifier().fit(pd.DataFrame(wide).add_prefix("x"), y).predict(wide)
+
+
 @pytest.mark.parametrize(
     ("rule", "arguments", "message"),
     [

@@ -5,7 +5,8 @@ import pytest
 from awkward import KINDS, awkward_sample, unit_of
 from naive import rules as naive
 
-from simcore.rules import RULES, searching
+from simcore.rules import RULES, normal, searching
+from simcore.rules.interface import decide
 from simcore.rules.sample import Designs, Sample
 from simcore.rules.threads import limit_threads
 
@@ -35,7 +36,10 @@ def twin_options(sample, options):
 
 
 def assert_same(got, raw, sample, note):
-    np.testing.assert_allclose(got.T, naive.finish(raw, sample.priors), rtol=1e-7, atol=1e-7, err_msg=str(note))
+    expected = naive.finish(raw, sample.priors)
+    if note[0] == "linear":  # which may leave out a term that all classes share
+        got = got + (expected.max(axis=1) - got.max(axis=0))
+    np.testing.assert_allclose(got.T, expected, rtol=1e-7, atol=1e-7, err_msg=str(note))
 
 
 def uneven_priors(y):
@@ -87,6 +91,22 @@ def test_designs_of_many_chunks(kind):
         rule, twin = RULES[name].parse(options), twin_options(sample, options)
         expected = naive.raw_scores(name, X[rows], y[rows], Z, sample.priors, **twin)
         assert_same(rule.fit(Designs(sample, weights)).scores(Z[None])[:, 6], expected, sample, (name, options))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", KINDS)
+def test_projecting_on_the_span_of_the_means_changes_no_linear_decision(kind, seed, monkeypatch):
+    monkeypatch.setattr(normal, "FEATURES_PER_CLASS", 0)
+    X, y, Z = awkward_sample(kind, seed)
+    sample, queries = Sample(X, y), np.vstack([Z, X])
+    weights = np.random.default_rng(seed).poisson(1.5, size=(3, len(y)))
+    weights[0], weights[1, y == 0] = 1, 0
+    scores = RULES["linear"]().fit(Designs(sample, weights)).scores(queries[None])
+    for fit, own in enumerate(weights):
+        rows = np.repeat(np.arange(len(y)), own)
+        expected = naive.raw_scores("linear", X[rows], y[rows], queries, sample.priors)
+        assert_same(scores[:, fit], expected, sample, ("linear", fit))
+        np.testing.assert_array_equal(decide(scores[:, fit]), decide(naive.finish(expected, sample.priors).T))
 
 
 @pytest.mark.parametrize("metric", METRICS)
