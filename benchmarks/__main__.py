@@ -120,6 +120,7 @@ PARTS = {
     "parzen": partial(beside_peers, "parzen", "predicting.parzen", SHAPE, 4, lambda rows: rows[:DESIGNED]),
     "ladder": partial(beside_peers, "ladder", "predicting.ladder", SHAPE, 10),
     "knn": partial(beside_peers, "knn", "predicting.neighbours", [*SHAPE, "k"], 2, lambda rows: rows[1::3][:DESIGNED]),
+    "normal": partial(beside_peers, "normal", "predicting.normal", [*SHAPE, "Classifier"], 2),
     "left-out": partial(beside_peers, "left-out", "estimating.left_out", [*SHAPE, "Classifier"], 2),
     "bootstrap": partial(beside_peers, "bootstrap", "estimating.bootstrap", [*SHAPE, "Classifier"], 3),
     "sweeps": partial(beside_peers, "sweeps", "sweeping.sweeps", ["Study", "Target"], None),

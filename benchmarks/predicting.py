@@ -8,10 +8,13 @@ from functools import partial
 import numpy as np
 from scipy.spatial import cKDTree
 from scipy.special import softmax
+from sklearn.base import clone
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
 from threadpoolctl import ThreadpoolController
 
 import simcore
+from benchmarks import in_numpy
+from benchmarks.estimating import OURS, THEIRS
 from benchmarks.timing import cores, labelled, race
 from simcore.kernels.jit import Array
 from simcore.rules import RULES
@@ -28,6 +31,7 @@ SHAPES += [
     (100_000, 3, 2),
     (100_000, 17, 10),
 ]
+NORMAL_SHAPES = [(50, 2, 2), (800, 8, 2), (500, 13, 10), (3200, 32, 2), (5000, 33, 10), (2000, 128, 2), (5000, 127, 10)]
 Rivals = dict[str, Callable[[], Array]]
 
 
@@ -119,6 +123,40 @@ def ladder(shapes: list[tuple[int, int, int]] = SHAPES) -> Iterator[tuple[object
             softmax(answers["simcore"][:, 0], axis=0).transpose(1, 2, 0), answers["NumPy"], atol=1e-9
         )
         yield shape, seconds
+
+
+def _normal_in_numpy(X: Array, y: Array, Z: Array, pooled: bool) -> Callable[[], Array]:
+    parts = [in_numpy.moments(X[y == c], np.ones((1, np.sum(y == c)))) for c in range(y.max() + 1)]
+    counts, means, scatter = map(np.concatenate, zip(*parts, strict=True))
+    if pooled:
+        slopes = np.linalg.solve(scatter.sum(axis=0) / (counts - 1).sum(), means.T).T
+        levels = np.log(counts) - (slopes * means).sum(axis=1) / 2
+        return lambda: softmax(slopes @ Z.T + levels[:, None], axis=0).T
+    turns, log_dets = in_numpy.whiteners(scatter / (counts - 1)[:, None, None])
+
+    def call() -> Array:
+        whites = ((Z - mean) @ turn for mean, turn in zip(means, turns, strict=True))
+        lengths = np.array([np.einsum("qd,qd->q", white, white) for white in whites])
+        return softmax((np.log(counts) - log_dets / 2)[:, None] - lengths / 2, axis=0).T
+
+    return call
+
+
+def normal() -> Iterator[tuple[object, ...]]:
+    for shape in NORMAL_SHAPES:
+        X, y, Z = _data(*shape)
+        for name in ("linear", "quadratic"):
+            seconds, answers = race(
+                {
+                    "simcore": partial(clone(OURS[name]).fit(X, y).predict_proba, Z),
+                    "scikit-learn": partial(clone(THEIRS[name]).fit(X, y).predict_proba, Z),
+                    "NumPy": _normal_in_numpy(X, y, Z, name == "linear"),
+                }
+            )
+            np.testing.assert_allclose(answers["NumPy"], answers["simcore"], atol=1e-9)
+            # scikit-learn divides the scatter by the rows, and not by the degrees of freedom.
+            assert np.mean(answers["scikit-learn"].argmax(axis=1) != answers["simcore"].argmax(axis=1)) < 0.05
+            yield (*shape, name), seconds
 
 
 def _shares(neighbours: Array, y: Array) -> Array:
