@@ -1,11 +1,12 @@
 """Bringing a study to completion on Dask workers: local ones, a batch system's, or an existing cluster's."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from simcore.execution.child import ChildNode
 from simcore.execution.feed import Observer, StoppedError, Workers, feed
 from simcore.execution.profile import Profile
 from simcore.study.job import Job
@@ -33,20 +34,21 @@ def usable_cores() -> int:
 
 @contextmanager
 def _open_workers(venue: Venue, store: Store, progress: Progress, observer: Observer) -> Iterator[Workers]:
-    if venue.scheduler is not None:
-        from simcore.execution.external import external_workers
+    with ExitStack() as stack:
+        if venue.scheduler is not None:
+            from simcore.execution.external import external_workers
 
-        opened = external_workers(venue.scheduler, store)
-    elif venue.profile is not None:
-        from simcore.execution.pool import batch_workers
+            opened = external_workers(venue.scheduler, store)
+        elif venue.profile is not None:
+            from simcore.execution.pool import batch_workers
 
-        opened = batch_workers(venue.profile, store, venue.workers, progress, venue.dashboard, observer)
-    else:
-        from simcore.execution.local import local_workers
+            opened = batch_workers(venue.profile, store, venue.workers, progress, venue.dashboard, observer)
+        else:
+            node = stack.enter_context(closing(ChildNode(min(venue.workers or usable_cores(), len(progress.missing)))))
+            from simcore.execution.local import local_workers
 
-        opened = local_workers(min(venue.workers or usable_cores(), len(progress.missing)), venue.dashboard, observer)
-    with opened as workers:
-        yield workers
+            opened = local_workers(node, venue.dashboard, observer)
+        yield stack.enter_context(opened)
 
 
 def complete(jobs: Mapping[Path, Job], home: Path, venue: Venue, observer: Observer) -> Progress:
