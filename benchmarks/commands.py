@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.timing import labelled, markdown, publish
+from benchmarks.timing import labelled, markdown, publish, race
 from simcore import kernels
 from simcore.kernels.jit import load_kernels
 from simcore.study.job import load_job
@@ -162,14 +163,16 @@ def start_up(folder: Path) -> None:
     publish(PAGE, "start-up", markdown(["Command", "Measured", "Aim"], rows))
 
 
+def _two_workers(folder: Path, trials: int) -> tuple[str, str, str]:
+    def paper_on(workers: int) -> None:
+        run("run", "paper", "--out", tempfile.mkdtemp(dir=folder), "--trials", trials, "--workers", workers)
+
+    seconds, _ = race({"one": partial(paper_on, 1), "two": partial(paper_on, 2)}, rounds=2)
+    ratio = seconds["one"] / seconds["two"]
+    return f"Two workers against one, on `paper --trials {trials}`", f"{ratio:.2f}×, start-up included", "1.8×"
+
+
 def scale(folder: Path) -> None:
-    one, two = np.min(
-        [
-            [run("run", "paper", "--out", folder / f"{i}-{n}", "--trials", 15, "--workers", n).seconds for n in (1, 2)]
-            for i in range(2)
-        ],
-        axis=0,
-    )
     huge = run(
         "run", "paper", "--out", folder / "huge", "--trials", 25_000, until=lambda: any(folder.glob("huge/results/*/*"))
     )
@@ -182,7 +185,7 @@ def scale(folder: Path) -> None:
         )
         cost.append(run("run", job, "--out", folder / f"tiny{cells}").cpu_seconds)
     rows = [
-        ("Two workers against one, on `paper --trials 15`", f"{one / two:.2f}×, start-up included", "1.8×"),
+        *(_two_workers(folder, trials) for trials in (15, 50)),
         (
             "10 million cases: first shard stored, which takes up to 4 s to compute",
             f"{huge.seconds:.1f} s; launcher {huge.megabytes:.0f} MB",

@@ -17,10 +17,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def race(rivals: Mapping[str, Callable[[], Any]]) -> tuple[dict[str, float], dict[str, Any]]:
+def race(rivals: Mapping[str, Callable[[], Any]], rounds: int = ROUNDS) -> tuple[dict[str, float], dict[str, Any]]:
     """Each rival's least time over interleaved rounds, and its answer. One that is far behind gets a single run."""
     seconds, answers = dict.fromkeys(rivals, np.inf), {}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, call in rivals.items():
             if np.inf > seconds[name] > max(SLOW_SECONDS, 2 * sorted(seconds.values())[min(1, len(seconds) - 1)]):
                 continue
