@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -27,6 +28,8 @@ async def _serve(connection: Connection, host: str, retirement: float | None) ->
     worker = await Worker(
         connection.address,
         nthreads=1,
+        # A retiring worker may be closed twice at once. Dask's own pool then loses its stop signal, and idles 30 s.
+        executor=ThreadPoolExecutor(1),
         host=host,
         protocol="tls",
         security=connection.security,
