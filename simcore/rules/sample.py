@@ -42,8 +42,14 @@ class Sample:
             self.n_groups = len(names)
         # Measuring from a central data value is exact for integers, and keeps the digits of offset features.
         probe = np.sort(self._given[self.order[:: self.size // 64 + 1]], axis=0)
-        self.origin, self.points = probe[len(probe) // 2], np.empty(self._given.shape)
-        passes.shift(self._given, self.order, self.origin, self.points)
+        self.origin = probe[len(probe) // 2]
+
+    @cached
+    def points(self) -> Array:
+        """Made on first use, so that checking a request waits for no kernel to compile."""
+        points = np.empty(self._given.shape)
+        passes.shift(self._given, self.order, self.origin, points)
+        return points
 
     def from_origin(self, features: Array) -> Array:
         points = np.empty(features.shape)

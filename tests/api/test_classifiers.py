@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -128,3 +131,19 @@ def test_an_estimator_named_twice_is_refused():
     X, y = np.arange(12.0)[:, None], np.arange(12) % 2
     with pytest.raises(ValueError, match="'holdout' is used twice"):
         simcore.estimate_error(simcore.LinearClassifier(), X, y, ["holdout", "holdout"])
+
+
+def test_a_bad_argument_is_refused_before_any_compiling(tmp_path):
+    code = "import simcore as s; s.estimate_error(s.LinearClassifier(), [[0], [1], [2]], [0, 1, 1], 'parzen_fit')"
+    cold = os.environ | {"SIMCORE_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", code], env=cold, capture_output=True, text=True)
+    assert "it belongs to parzen" in done.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("classifier", [*(kind() for kind in CLASSIFIERS), simcore.VotingKNNClassifier(3, "euclidean")])
+def test_a_fit_outlives_changes_to_the_callers_array(classifier):
+    own = X.copy()
+    expected = classifier.fit(X, Y).predict_proba(X)
+    classifier.fit(own, Y)
+    own[:] = 0
+    np.testing.assert_array_equal(classifier.predict_proba(X), expected)
