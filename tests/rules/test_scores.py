@@ -37,7 +37,8 @@ def twin_options(sample, options):
 
 def assert_same(got, raw, sample, note):
     expected = naive.finish(raw, sample.priors)
-    if note[0] == "linear":  # which may leave out a term that all classes share
+    if note[0] == "linear" and sample.dim >= normal.FEATURES_PER_CLASS * sample.n_classes:
+        # Projected scores leave out a term that all classes share.
         got = got + (expected.max(axis=1) - got.max(axis=0))
     np.testing.assert_allclose(got.T, expected, rtol=1e-7, atol=1e-7, err_msg=str(note))
 
