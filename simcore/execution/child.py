@@ -12,7 +12,7 @@ from simcore.execution.node import node_command
 
 class ChildNode:
     def __init__(self, cores: int) -> None:
-        self.cores, self._open = cores, False
+        self.cores = cores
         self.start()
 
     def start(self) -> None:
