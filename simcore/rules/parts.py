@@ -15,4 +15,4 @@ def in_fit_order(by_part: list[Array], numbers_by_part: list[Array]) -> Array:
     if len(by_part) == 1:
         return by_part[0]
     places = np.argsort(np.concatenate(numbers_by_part))
-    return np.concatenate(by_part, axis=1)[:, places]
+    return np.concatenate(by_part, axis=1).take(places, axis=1)

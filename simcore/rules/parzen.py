@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.special import gammaln
 
-from simcore.data.designs import Designs, listed_rows
+from simcore.data.designs import Designs
 from simcore.data.sample import Shape
 from simcore.errors import InputError
 from simcore.kernels import distances
@@ -21,10 +21,9 @@ from simcore.rules import nanoseconds as ns
 from simcore.rules.cube import TurnedPart, turned_parts
 from simcore.rules.geometry import DIAGONAL_METRICS, Geometry, Metric
 from simcore.rules.metric_costs import MetricCost
-from simcore.rules.scoring import are_weightings
 from simcore.rules.threads import over_spans
 from simcore.rules.ties import is_local, log_size_corrections
-from simcore.rules.tuned import Auto, Candidates, TunedFits, TunedRule, candidates
+from simcore.rules.tuned import Auto, Candidates, RoughDecisions, TunedFits, TunedRule, candidates
 from simcore.rules.tuning import OCTAVE, WIDENINGS, Ladder
 from simcore.rules.volumes import log_unit_ball
 from simcore.rules.whitened import LocalMetric, QueriedDesigns
@@ -155,29 +154,16 @@ class Parzen(DensityRule):
             errors += np.abs(log_size_corrections(sample, queried.class_sizes))
         return scores[:, :, 0], errors[:, :, 0]
 
-    def _filter_pays(self, designs: Designs, metric: str, values: Array, points: Array) -> bool:
-        """Not where sizes or resamples share their float64 distances."""
-        if self.kernel != "gaussian" or self.shape != 1 or self.sweep:
-            return False
-        n_queries = points.shape[1]
-        work = len(designs) * n_queries * designs.sample.size * (designs.sample.dim + TERM_WORK)
-        return n_queries > LANES and work >= FILTERED_WORK and not are_weightings(designs, metric, values, points)
-
-    def score_to_decide(self, designs: Designs, metric: str, values: Array, points: Array, offsets: Array) -> Array:
-        """Rough scores, but exact ones at every point where those leave a doubt."""
-        if not self._filter_pays(designs, metric, values, points):
-            return self.score(designs, metric, values, points)
-        queried = QueriedDesigns(metric, self.geometry(designs, metric), designs, points)
+    def rough_decisions(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
+        sample = queried.geometry.sample
+        n_queries = queried.points.shape[1]
+        work = len(values) * n_queries * sample.size * (sample.dim + TERM_WORK)
+        if self.kernel != "gaussian" or self.shape != 1 or n_queries <= LANES or work < FILTERED_WORK:
+            return None
         scores, errors = self.rough_scores(queried, values)
-        close = np.zeros(scores.shape[1:], bool)
-        distances.mark_close_calls(scores, errors, offsets, close)
-        fits = np.flatnonzero(close.any(axis=1))
-        if len(fits):
-            which, _ = listed_rows(close[fits])
-            close_points = points[fits[:, None] if len(points) > 1 else 0, which]
-            exact = self.score(designs.take(fits), metric, values[fits], close_points)
-            scores[:, fits[:, None], which] = exact[:, :, 0]
-        return scores[:, :, None]
+        rough = RoughDecisions(np.empty(scores.shape), np.zeros(scores.shape[1:], bool))
+        distances.decide_roughly(scores, errors, offsets, *rough)
+        return rough
 
     def n_rungs(self, cost: MetricCost) -> float:
         return len(self.values) if self.values else len(RUNGS) + (2 * WIDENINGS * OCTAVE if cost.in_span else 0)

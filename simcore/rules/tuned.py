@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from simcore.data.designs import Designs
+from simcore.data.designs import Designs, listed_rows
 from simcore.data.sample import Shape, from_origin
 from simcore.errors import InputError
 from simcore.kernels import decisions
@@ -19,8 +19,10 @@ from simcore.rules import nanoseconds as ns
 from simcore.rules.interface import Fits, LeftOutScores, Rule, decide, softmax
 from simcore.rules.metric_costs import MetricCost
 from simcore.rules.offsets import with_offsets
-from simcore.rules.parts import part_of
+from simcore.rules.parts import in_fit_order, part_of
+from simcore.rules.scoring import are_weightings
 from simcore.rules.tuning import Ladder, Tuner
+from simcore.rules.whitened import QueriedDesigns
 
 ROUND_ROWS = 50  # for the cost model: up to so many rows a class, more of them prolong the search for offsets
 Auto = Literal["auto"]
@@ -30,6 +32,11 @@ type Candidates[T] = Annotated[list[T], Field(min_length=1)]
 def candidates(option: Any) -> list[Any] | None:
     """An option's candidates, or None if it is "auto"."""
     return None if option == "auto" else option if isinstance(option, list) else [option]
+
+
+class RoughDecisions(NamedTuple):
+    decisions: Array  # [class, fit, point]
+    close: Array  # [fit, point]: where they mean nothing
 
 
 class TunedRule(Tuner):
@@ -143,9 +150,31 @@ class TunedRule(Tuner):
         scores, rung = self._swept(designs, key, lambda ladder: score(designs, metric, ladder, points))
         return scores[:, :, rung]
 
-    def score_to_decide(self, designs: Designs, metric: str, values: Array, points: Array, offsets: Array) -> Array:
-        """Scores that may be rough, but that decide as those of `score` do once offsets[fit, class] are added."""
-        return self.score(designs, metric, values, points)
+    def rough_decisions(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
+        """At values[fit, 1] and offsets[fit, class], by a float32 filter; or None where none would pay."""
+        return None
+
+    def _exact_decisions(self, designs: Designs, metric: str, values: Array, points: Array, offsets: Array) -> Array:
+        scores = self.score(designs, metric, values, points)[:, :, 0]
+        return decide(with_offsets(scores, designs.sample.log_priors, offsets))
+
+    def decide(self, designs: Designs, metric: str, values: Array, points: Array, offsets: Array) -> Array:
+        """[class, fit, point]: what `score` and the offsets decide. A filter settles the clear points."""
+        rough = None
+        if not (self.sweep or are_weightings(designs, metric, values, points)):  # those share their distances
+            queried = QueriedDesigns(metric, self.geometry(designs, metric), designs, points)
+            rough = self.rough_decisions(queried, values, offsets)
+        if rough is None:
+            return self._exact_decisions(designs, metric, values, points, offsets)
+
+        found, close = rough
+        fits = close.any(axis=1).nonzero()[0]
+        if len(fits):
+            which, _ = listed_rows(close[fits])
+            close_points = points[fits[:, None] if len(points) > 1 else 0, which]
+            exact = self._exact_decisions(designs.take(fits), metric, values[fits], close_points, offsets[fits])
+            found[:, fits[:, None], which] = exact
+        return found
 
     def score_left_out(self, designs: Designs, metric: str, values: Array) -> tuple[Array, Array]:
         score = super().score_left_out
@@ -211,23 +240,22 @@ class TunedFits(Fits):
         return self.rule.metrics[self.tuning.metrics[0]]
 
     def scores(self, features: Array) -> Array:
-        return self._scores(features, only_to_decide=False)
-
-    def decisions(self, features: Array) -> Array:
-        return decide(self._scores(features, only_to_decide=True))
-
-    def _scores(self, features: Array, only_to_decide: bool) -> Array:
         sample = self.designs.sample
         points = from_origin(features, sample.origin)
         offsets = self.tuning.offsets
         final = np.empty((sample.n_classes, len(offsets), points.shape[1]))
         for metric, fits, designs, values in self._parts:
-            if only_to_decide:
-                scores = self.rule.score_to_decide(designs, metric, values, part_of(points, fits), offsets[fits])
-            else:
-                scores = self.rule.score(designs, metric, values, part_of(points, fits))
+            scores = self.rule.score(designs, metric, values, part_of(points, fits))
             decisions.add_offsets(np.ascontiguousarray(scores[:, :, 0]), offsets, sample.log_priors, fits, final)
         return final
+
+    def decisions(self, features: Array) -> Array:
+        points = from_origin(features, self.designs.sample.origin)
+        by_part = [
+            self.rule.decide(designs, metric, values, part_of(points, fits), self.tuning.offsets[fits])
+            for metric, fits, designs, values in self._parts
+        ]
+        return in_fit_order(by_part, [part.fits for part in self._parts])
 
     def _tuning_scores(self, fit: int, place: int, n_members: int) -> Array:
         """[class, member]: the leave-one-out scores that a fit was chosen by. `place` counts only tunable fits."""

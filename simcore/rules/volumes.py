@@ -12,6 +12,7 @@ from scipy.special import gammaln
 from simcore.kernels import decisions
 from simcore.kernels.jit import Array
 from simcore.rules import searching
+from simcore.rules.geometry import Geometry
 from simcore.rules.ties import is_local, log_size_corrections
 from simcore.rules.whitened import LocalMetric, QueriedDesigns
 
@@ -33,26 +34,38 @@ def _log_masses(queried: QueriedDesigns, ks: Array) -> Array:
     return np.log(inside / np.maximum(sizes, 1)) + queried.log_priors[:, :, None]
 
 
-def _log_unit_volumes(metric: LocalMetric, log_ball: Array) -> Array:
+def _log_unit_volumes(geometry: Geometry, metric: LocalMetric) -> Array:
     """[fit, query or 1]: ln of the volume of the metric's ellipsoid of radius 1."""
+    log_ball = _log_unit_balls(geometry.sample.dim).take(geometry.dims)
     return log_ball + (metric.log_dets + metric.adaptation) / 2
+
+
+def _to_log_densities(queried: QueriedDesigns, ks: Array, log_unit_volumes: Array, radii: Array) -> None:
+    sizes, log_priors = map(np.ascontiguousarray, (queried.class_sizes, queried.log_priors))
+    balls = decisions.Balls(np.ascontiguousarray(ks), queried.geometry.dims, sizes, log_priors, log_unit_volumes)
+    decisions.log_densities(balls, radii)
 
 
 def log_densities(queried: QueriedDesigns, ks: Array) -> Array:
     """For a sample without ties."""
     geometry = queried.geometry
-    log_ball = _log_unit_balls(geometry.sample.dim).take(geometry.dims)
     scores = queried.empty_scores(ks.shape[1])
     log_unit_volumes = []
     for label in range(len(scores)):
         whitened = queried.whitened(label)
         scores[label] = searching.radii(whitened, ks)
         if geometry.per_class or label == 0:
-            log_unit_volumes.append(_log_unit_volumes(whitened.metric, log_ball))
-    sizes, log_priors = map(np.ascontiguousarray, (queried.class_sizes, queried.log_priors))
-    balls = decisions.Balls(np.ascontiguousarray(ks), geometry.dims, sizes, log_priors, np.array(log_unit_volumes))
-    decisions.log_densities(balls, scores)
+            log_unit_volumes.append(_log_unit_volumes(geometry, whitened.metric))
+    _to_log_densities(queried, ks, np.array(log_unit_volumes), scores)
     return scores
+
+
+def log_densities_at_unit_radius(queried: QueriedDesigns, ks: Array, metrics: list[LocalMetric]) -> Array:
+    """[class, design, query or 1], for ks[fit, 1] and each class's metric, or one for all."""
+    log_unit_volumes = np.array([_log_unit_volumes(queried.geometry, metric) for metric in metrics])
+    scores = np.ones((*queried.class_sizes.shape[:2], 1, log_unit_volumes.shape[2]))
+    _to_log_densities(queried, ks, log_unit_volumes, scores)
+    return scores[:, :, 0]
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -66,7 +79,6 @@ def log_densities_with_ties(queried: QueriedDesigns, ks: Array) -> Array:
     sample = queried.geometry.sample
     sizes = queried.class_sizes
     dims = queried.geometry.dims
-    log_ball = log_unit_ball(dims)
     half_dims = dims[:, :, None] / 2
     log_masses = _log_masses(queried, ks)
     scores = queried.empty_scores(ks.shape[1])
@@ -81,7 +93,7 @@ def log_densities_with_ties(queried: QueriedDesigns, ks: Array) -> Array:
         radius, inner_radius, inner_weight, weight = (array[:, 1:] for array in shells)
         part_of_shell = (np.minimum(ks[:, :, None], weight) - inner_weight) / (weight - inner_weight)
         part_of_ball = part_of_shell + (1 - part_of_shell) * (inner_radius / radius) ** half_dims
-        log_unit_volumes = _log_unit_volumes(whitened.metric, log_ball)[:, None]
+        log_unit_volumes = _log_unit_volumes(queried.geometry, whitened.metric)[:, None]
         log_volumes = half_dims * np.log(radius) + np.log(part_of_ball) + log_unit_volumes
         scores[label] = np.where(weight > 1, log_masses[label] - log_volumes, -np.inf)
         atoms |= (radius == 0) & (weight > 1)

@@ -5,8 +5,11 @@ A block is one query in each lane. Its panel is [feature, lane], and its distanc
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from simcore.kernels.jit import Array, allocator, helper, inlined
 from simcore.kernels.vectors import (
+    LANES,
     SQUARE,
     TILE_ROWS,
     Vector,
@@ -14,6 +17,7 @@ from simcore.kernels.vectors import (
     fma,
     get,
     load,
+    load_first,
     maximum,
     minimum,
     put,
@@ -57,6 +61,32 @@ def list_members(weights: Array, members: Array) -> int:
         put(members, count, row)  # no branch, since a resample's rows cannot be foreseen
         count += held
     return count
+
+
+@helper
+def list_by_weight(weights: Array, first: int, end: int, members: Array) -> int:
+    """List the rows from `first` to `end` that weights[row] holds, the lightest first, and count them."""
+    count = 0
+    wanted = 1.0
+    while wanted < np.inf:
+        next_heavier = np.inf
+        for row in range(first, end):
+            weight = get(weights, row)
+            put(members, count, row)
+            count += weight == wanted
+            next_heavier = min(next_heavier, weight if weight > wanted else np.inf)
+        wanted = next_heavier
+    return count
+
+
+@helper
+def magnitude_bound(values: Array) -> float:
+    """At least the largest magnitude, and at most LANES times that."""
+    largest = splat(1e-150)
+    for at in range(0, values.size, LANES):
+        part = load_first(values, at, values.size - at)
+        largest = maximum(largest, maximum(part, splat(0.0) - part))
+    return total(largest)
 
 
 @helper

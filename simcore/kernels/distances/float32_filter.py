@@ -32,6 +32,7 @@ from simcore.kernels.vectors import (
     get,
     lanes_at_most,
     load,
+    lowest_bit,
     round_up,
     splat,
     square_root,
@@ -191,3 +192,13 @@ def block_distances(filter32: Float32Filter, block: int, first: int, count: int,
     if leaving_out:
         _leave_out(rows.groups, first, count, per_query, block_at + LEFT_OUT + GROUP * LANES32, out)
     return least
+
+
+@inlined
+def mark_lanes(close: Array, first: int, lanes: int, count: int) -> None:
+    """Set close[first + lane] for each lane below `count` whose bit is set."""
+    while lanes:
+        lane = lowest_bit(lanes)
+        lanes &= lanes - 1
+        if lane < count:
+            close[first + lane] = True

@@ -112,9 +112,11 @@ def from_integers(
         tile = tile_products(
             rounded.rows, (first + j) * half, half, half, rounded.panels, block * half * LANES32, splat(np.int32(0))
         )
+        tile_least = splat(np.float32(np.inf))  # `least` itself has no register
         for r in range(TILE_ROWS):
             row_step = splat(get(rounded.row_steps, first + j + r))
             distance = fma(as_single(tile[r]) * steps, row_step, norms + splat(get(rows.norms, first + j + r)))
-            least = minimum(least, distance)
+            tile_least = minimum(distance, tile_least) if r else distance
             store(out, (j + r) * LANES32, distance)
+        least = minimum(least, tile_least)
     return least

@@ -92,17 +92,6 @@ def _set_rates(ladder: KernelLadder, fit: int, rates: Array) -> Any:
 
 
 @helper
-def _list_by_weight(weights: Array, members: Array) -> int:
-    """List the rows that are held once, twice and more often, in that order, and count them."""
-    count = 0
-    for low, high in ((0.0, 1.0), (1.0, 2.0), (2.0, np.inf)):
-        for row in range(len(weights)):
-            put(members, count, row)
-            count += (low < get(weights, row)) & (get(weights, row) <= high)
-    return count
-
-
-@helper
 def _pack_block(queries: Queries, fit: int, first: int, last: int, packed: _Blocks, block: int) -> None:
     for field in range(len(queries)):
         values = queries[field]
@@ -231,7 +220,7 @@ def log_kernel_sums(design: DesignRows, queries: Queries, ladder: KernelLadder, 
 
     for fit in range(first_fit, end_fit):
         if by_squaring:
-            n_members = _list_by_weight(design.weights[fit, 0], members)
+            n_members = blocks.list_by_weight(design.weights[fit, 0], 0, design.weights.shape[2], members)
         else:
             n_members = blocks.list_members(design.weights[fit], members)
         blocks.gather(design.points[fit], design.groups, members[:n_members], 1.0, FAR, rows)

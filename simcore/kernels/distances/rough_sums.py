@@ -4,13 +4,12 @@ Coordinates are scaled so that the kernel is 2^(−D²). As in `kernel_sums`, su
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from simcore.kernels.decisions.choices import reaches, tie_floor
-from simcore.kernels.distances import blocks
-from simcore.kernels.distances.blocks import PADDING, DenseRows
+from simcore.kernels.distances.class_rows import ClassRows, gather_classes, new_class_rows
 from simcore.kernels.distances.float32_filter import (
     ERROR,
     FAR,
@@ -19,6 +18,7 @@ from simcore.kernels.distances.float32_filter import (
     PER_QUERY_SIZE,
     Float32Filter,
     block_distances,
+    mark_lanes,
     new_filter,
     pack_block,
     single,
@@ -63,16 +63,6 @@ ROUNDED_ROWS = 200
 LN2 = math.log(2.0)
 
 
-class _Classes(NamedTuple):
-    """Where one fit's classes lie among its gathered rows."""
-
-    members: Array  # [member]: working space
-    weights: Array  # [gathered row]
-    starts: Array  # [class]
-    ends: Array  # [class]
-    largest_norms: Array  # [class]
-
-
 @inlined
 def _add_terms(distances: Array, count: int, least: Vector, weights: Array, nearest: Array, sums: Array) -> None:
     """Add a chunk's terms to a block's sums, and move their reference to the nearest row so far."""
@@ -91,7 +81,7 @@ def _add_terms(distances: Array, count: int, least: Vector, weights: Array, near
 
 @helper
 def _sum_class(
-    filter32: Float32Filter, n_blocks: int, classes: _Classes, c: int, distances: Array, nearest: Array, sums: Array
+    filter32: Float32Filter, n_blocks: int, classes: ClassRows, c: int, distances: Array, nearest: Array, sums: Array
 ) -> None:
     for at in range(0, n_blocks * LANES32, LANES32):
         store(nearest, at, splat(FAR))
@@ -134,24 +124,6 @@ def _write_block(least: Vector, sums: Array, error: Vector, at: int, count: int,
             store_first(errors, at + first, bound, count - first)
 
 
-@helper
-def _gather_classes(design: DesignRows, fit: int, bounds: Array, unit: float, rows: DenseRows, out: _Classes) -> None:
-    """Each class's members in turn, and each with its own padding."""
-    n_members = blocks.list_members(design.weights[fit], out.members)
-    first = end = 0
-    for c in range(len(bounds) - 1):
-        while end < n_members and out.members[end] < bounds[c + 1]:
-            end += 1
-        at = first + c * PADDING
-        members = out.members[first:end]
-        class_rows = DenseRows(rows.coordinates[at * rows.dim :], rows.norms[at:], rows.groups[at:], rows.dim)
-        out.largest_norms[c] = blocks.gather(design.points[fit], design.groups, members, unit, float(FAR), class_rows)
-        blocks.gather_weights(design.weights[fit, 0], members, out.weights[at:])
-        out.starts[c] = at
-        out.ends[c] = at + len(members)
-        first = end
-
-
 @kernel
 def rough_log_sums(
     design: DesignRows, bounds: Int1, queries: Queries, sizes: Real1, span: Int1, out: Real3, errors: Real3
@@ -164,24 +136,16 @@ def rough_log_sums(
     first_fit, end_fit, first_query, end_query = read_span(span)
     n_classes, n_fits, n_queries = out.shape
     _, n_rows, dim = design.points.shape
-    capacity = n_rows + n_classes * PADDING
-    classes = _Classes(
-        np.empty(capacity, np.int64),
-        np.empty(capacity, np.float32),
-        np.empty(n_classes, np.int64),
-        np.empty(n_classes, np.int64),
-        np.empty(n_classes),
-    )
-    rows = blocks.new_rows(capacity, dim, np.float32)
+    classes = new_class_rows(design, n_classes)
     may_round = dim >= ROUNDED_FEATURES and n_rows >= ROUNDED_ROWS
-    filter32 = new_filter(rows, queries, end_query - first_query, BLOCKS, may_round)
+    filter32 = new_filter(classes.rows, queries, end_query - first_query, BLOCKS, may_round)
     distances = aligned(CHUNK * LANES32, np.float32)
     nearest = aligned(BLOCKS * LANES32, np.float32)  # [block, lane]: the least distance so far
     sums = aligned(BLOCKS * LANES32, np.float64)  # [block, lane]
 
     for fit in range(first_fit, end_fit):
         unit = 1 / (sizes[fit] * math.sqrt(2 * LN2))
-        _gather_classes(design, fit, bounds, unit, rows, classes)
+        gather_classes(design, fit, bounds, unit, classes)
         take_rows(filter32, classes.ends[-1])
         for start in range(first_query, end_query, BLOCKS * LANES32):
             n_blocks = min(BLOCKS, (end_query - 1 - start) // LANES32 + 1)
@@ -199,10 +163,10 @@ def rough_log_sums(
 
 
 @kernel
-def mark_close_calls(scores: Real3, errors: Real3, offsets: Real2, close: Bool2) -> None:
-    """close[fit, point]: unless one class is best, and tied with none, whatever the errors[class, fit, point].
+def decide_roughly(scores: Real3, errors: Real3, offsets: Real2, out: Real3, close: Bool2) -> None:
+    """out[class, fit, point]: 1 for the class that is best, and tied with none, whatever the scores' errors.
 
-    offsets[fit, class] are added to the scores. `close` must start as False.
+    offsets[fit, class] are added to the scores. Where there is no such class, close[fit, point] is set.
     """
     n_classes, n_fits, n_points = scores.shape
     for fit in range(n_fits):
@@ -218,8 +182,8 @@ def mark_close_calls(scores: Real3, errors: Real3, offsets: Real2, close: Bool2)
             for c in range(n_classes):
                 at = (c * n_fits + fit) * n_points + first
                 highest = load_first(scores, at, count) + load_first(errors, at, count) + splat(offsets[fit, c])
-                n_rivals = n_rivals + reaches(highest, floor)
+                may_be_best = reaches(highest, floor)
+                store_first(out, at, may_be_best, count)
+                n_rivals = n_rivals + may_be_best
             lanes = lanes_at_most(splat(2.0), n_rivals) | lanes_at_most(surely_reached, splat(-np.inf))
-            if lanes:
-                for lane in range(min(LANES, count)):
-                    close[fit, first + lane] = lanes >> lane & 1
+            mark_lanes(close[fit], first, lanes, count)

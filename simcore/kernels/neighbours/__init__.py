@@ -8,10 +8,13 @@ ranking       makes them lists, and settles close calls in float64
 edges         finds where each k falls in the lists, and so which close calls matter
 votes, radii  read the results off the lists
 search        does all that, block by block
+
+Where only a decision counts, `race` finds most from `tallies` of the rows within a radius, and sorts nothing.
 """
 
 from simcore.kernels.neighbours.box_tree import LEAF_ROWS
 from simcore.kernels.neighbours.index import NO_INDEX, NeighbourIndex, build_index
+from simcore.kernels.neighbours.race import Race, run_race
 from simcore.kernels.neighbours.search import nearest
 
-__all__ = ["LEAF_ROWS", "NO_INDEX", "NeighbourIndex", "build_index", "nearest"]
+__all__ = ["LEAF_ROWS", "NO_INDEX", "NeighbourIndex", "build_index", "nearest", "Race", "run_race"]

@@ -8,9 +8,9 @@ from simcore.kernels.distances import blocks
 from simcore.kernels.distances.blocks import PADDING, DenseRows
 from simcore.kernels.distances.float32_filter import FAR
 from simcore.kernels.distances.inputs import DesignRows
-from simcore.kernels.jit import Array, Int1, Real2, Single1, Single3, allocator, helper, kernel
+from simcore.kernels.jit import Int1, Real2, Single1, Single3, allocator, helper, kernel
 from simcore.kernels.neighbours.box_tree import LEAF_ROWS, measure_boxes
-from simcore.kernels.vectors import LANES, aligned, get, load_first, maximum, put, round_up, splat, total
+from simcore.kernels.vectors import LANES, aligned, get, put, round_up
 
 
 class IndexSummary(NamedTuple):
@@ -69,16 +69,6 @@ def new_index(design: DesignRows, with_tree: bool) -> NeighbourIndex:
 
 
 @helper
-def _magnitude_bound(values: Array) -> float:
-    """At least the largest magnitude, and at most LANES times that."""
-    largest = splat(1e-150)
-    for at in range(0, values.size, LANES):
-        part = load_first(values, at, values.size - at)
-        largest = maximum(largest, maximum(part, splat(0.0) - part))
-    return total(largest)
-
-
-@helper
 def fill_index(design: DesignRows, fit: int, index: NeighbourIndex) -> IndexSummary:
     members, labels, weights, weightings, coordinates, norms, groups, tree, _ = index
     row_weights = design.weights[fit]
@@ -95,7 +85,7 @@ def fill_index(design: DesignRows, fit: int, index: NeighbourIndex) -> IndexSumm
         for weighting in range(weightings.shape[1]):
             weight = get(row_weights, min(weighting, n_weightings - 1) * n_rows + row)
             put(weightings, member * weightings.shape[1] + weighting, weight)
-    unit = 1 / _magnitude_bound(design.points[fit])
+    unit = 1 / blocks.magnitude_bound(design.points[fit])
     rows = DenseRows(coordinates, norms, groups, dim)
     blocks.gather(design.points[fit], design.groups, members[:n_members], unit, float(FAR), rows)
     measure_boxes(coordinates, n_members, dim, tree)

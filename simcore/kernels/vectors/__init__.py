@@ -1,5 +1,6 @@
 """Explicit LLVM vectors for Numba: their arithmetic, their loads and stores, and the one multiply-add tile."""
 
+from simcore.kernels.vectors.coarse import COARSE_CEILING, COARSE_FLOOR, COARSE_STEP, coarse, minus_one_below
 from simcore.kernels.vectors.exponentials import LOWEST_EXPONENT, ROUGH_ERROR, exp2, log, rough_exp2
 from simcore.kernels.vectors.lanes import (
     HAS_PAIRS,
@@ -27,6 +28,11 @@ from simcore.kernels.vectors.rearranging import SQUARE, look_up, rows_from, rows
 from simcore.kernels.vectors.tile import TILE_ROWS, round_up, tile_products
 
 __all__ = [
+    "COARSE_CEILING",
+    "COARSE_FLOOR",
+    "COARSE_STEP",
+    "coarse",
+    "minus_one_below",
     "HAS_PAIRS",
     "LANES",
     "LANES32",

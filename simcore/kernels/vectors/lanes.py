@@ -1,7 +1,7 @@
 """The vector type, and arithmetic lane by lane.
 
-A vector spans two hardware registers, whatever their width; LLVM splits it. Each intrinsic returns its signature and
-a function that builds its instructions.
+A vector spans two hardware registers, whatever their width; LLVM splits it. Only 16-bit lanes fit in one. Each
+intrinsic returns its signature and a function that builds its instructions.
 """
 
 import operator
@@ -28,7 +28,7 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 class VectorType(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        self.lanes = 16 * REGISTER_BYTES // dtype.bitwidth
+        self.lanes = LANES if dtype.bitwidth == 64 else LANES32
         super().__init__(f"Vector[{dtype}]")
 
 
@@ -98,14 +98,15 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
         return lambda left, right: left if isinstance(left, VectorType) and left == right else None
 
     @extending.lower_builtin(symbol, VectorType, VectorType)
-    def _(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return getattr(builder, instruction)(*args)
+    def _(_: Any, builder: Any, signature: Any, args: Any) -> Any:
+        prefix = "f" if isinstance(signature.return_type.dtype, types.Float) else ""
+        return getattr(builder, prefix + instruction)(*args)
 
 
-_define_operator(operator.add, "fadd")
-_define_operator(operator.sub, "fsub")
-_define_operator(operator.mul, "fmul")
-_define_operator(operator.truediv, "fdiv")
+_define_operator(operator.add, "add")
+_define_operator(operator.sub, "sub")
+_define_operator(operator.mul, "mul")
+_define_operator(operator.truediv, "div")
 
 
 @intrinsic
@@ -152,7 +153,7 @@ def paired(_: Any, low: Any, high: Any) -> Any:
 
 @intrinsic
 def as_single(_: Any, integers: Any) -> Any:
-    """Int32 lanes as float32."""
+    """Integer lanes as float32."""
     singles = ir.VectorType(ir.FloatType(), LANES32)
     return VectorType(types.float32)(integers), lambda _, builder, __, args: builder.sitofp(args[0], singles)
 
