@@ -122,6 +122,13 @@ class Geometry(Memo):
         whitening.whiten(points, centres, np.ascontiguousarray(self.whiteners[:, matrix]), white)
         return white
 
+    def whiten_by_class(self, points: Array) -> Array:
+        """[class × fit, point, axis], if each class has a metric of its own."""
+        centres, whiteners = (np.concatenate(by_fit.swapaxes(0, 1)) for by_fit in (self.means, self.whiteners))
+        white = np.empty((len(centres), *points.shape[1:]))
+        whitening.whiten(points, centres, whiteners, white)
+        return white
+
     def _white_rows(self, label: int | None) -> Array:
         points = self.sample.points[None] if self._points_by_fit is None else self._points_by_fit
         return self.whiten(np.ascontiguousarray(points[:, self.sample.rows_of(label)]), label)

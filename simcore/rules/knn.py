@@ -13,10 +13,11 @@ from simcore.kernels.jit import Array
 from simcore.kernels.vectors import LANES32
 from simcore.rules import nanoseconds as ns
 from simcore.rules import racing, searching, volumes
+from simcore.rules.deciding import Filter
 from simcore.rules.geometry import CommonMetric
 from simcore.rules.metric_costs import MetricCost
 from simcore.rules.parzen import STEP, DensityRule
-from simcore.rules.tuned import Auto, Candidates, RoughDecisions, TunedRule, candidates
+from simcore.rules.tuned import Auto, Candidates, TunedRule, candidates
 from simcore.rules.tuning import Ladder
 from simcore.rules.whitened import QueriedDesigns
 
@@ -82,8 +83,8 @@ class KnnVolume(NeighbourCosts, DensityRule):
             return volumes.log_densities_with_ties(queried, values)
         return volumes.log_densities(queried, values)
 
-    def rough_decisions(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
-        return racing.by_volume(queried, values, offsets) if racing.race_pays(queried) else None
+    def filters(self) -> list[Filter]:
+        return [racing.by_volume]
 
 
 class KnnVote(NeighbourCosts):
@@ -115,5 +116,5 @@ class KnnVote(NeighbourCosts):
         decisions.log_vote_fractions(votes.reshape(sample.n_classes, -1), sample.priors / sample.shares)
         return votes
 
-    def rough_decisions(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
-        return racing.by_vote(queried, values) if racing.race_pays(queried) else None
+    def filters(self) -> list[Filter]:
+        return [racing.by_vote]

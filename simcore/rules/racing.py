@@ -3,57 +3,49 @@
 import numpy as np
 
 from simcore.kernels import neighbours
-from simcore.kernels.distances import DesignRows, Queries
-from simcore.kernels.jit import ABSENT, Array
+from simcore.kernels.jit import Array
 from simcore.kernels.vectors import LANES32
 from simcore.rules import volumes
+from simcore.rules.deciding import RoughDecisions
 from simcore.rules.interface import decide
 from simcore.rules.searching import TREE_ROWS
 from simcore.rules.threads import over_spans
-from simcore.rules.tuned import RoughDecisions
 from simcore.rules.whitened import QueriedDesigns, Whitened
-from simcore.rules.wide import WideGeometry
 
-FEWEST_QUERIES = 600  # over all the fits, from which a race saves more than its calls cost
-MOST_ROWS = 4096  # with more, the sieve of a search is quicker
+# A race saves more than its calls cost from so many pairs of a query and a row. A query counts for no more rows than these.
+FEWEST_PAIRS = 400_000
+MOST_COUNTED_ROWS = 400
+ROWS_PER_RANK = 200  # with more, a search sorts so few of them that it is quicker; but k = 1 needs no counting
+MOST_FEATURES = 64  # with more, too many calls are close
 SMALLEST_SCALE = 1e-6
 
 
-def race_pays(queried: QueriedDesigns) -> bool:
-    """Not where rows tie, since most calls would be close."""
+def _race_pays(queried: QueriedDesigns, ks: Array) -> bool:
+    """Not where rows tie, since most calls would be close; nor where a tree skips most rows."""
     geometry = queried.geometry
     sample = geometry.sample
     n_queries = queried.points.shape[1]
-    if n_queries < LANES32 or len(queried.designs) * n_queries < FEWEST_QUERIES:
+    if n_queries < LANES32 or len(ks) * n_queries * min(sample.size, MOST_COUNTED_ROWS) < FEWEST_PAIRS:
         return False
-    has_axes_by_class = geometry.per_class and isinstance(geometry, WideGeometry)
-    return sample.size <= min(MOST_ROWS, TREE_ROWS << sample.dim) and not (has_axes_by_class or sample.has_ties)
+    if sample.dim > MOST_FEATURES or sample.size >= TREE_ROWS << sample.dim or sample.has_ties:
+        return False
+    counts = queried.designs.counts
+    is_countable = counts.min() >= 2 and counts.max() <= neighbours.HEAVIEST_CLASS
+    return is_countable and (ks.max() == 1 or sample.size <= ROWS_PER_RANK * ks.mean())
 
 
-def _joined(by_class: list[Whitened], queried: QueriedDesigns) -> tuple[DesignRows, Queries]:
-    """The rows of all classes, each in its own coordinates; and the queries in each class's."""
-    sample = queried.geometry.sample
-    points = np.concatenate([each.rows.points for each in by_class], axis=1)
-    rows = DesignRows(points, queried.designs.weights[:, None], sample.groups.astype(np.float64), sample.labels)
-    by_field = zip(*(each.metric.queries for each in by_class), strict=True)
-    return rows, Queries(*(ABSENT if arrays[0] is ABSENT else np.concatenate(arrays) for arrays in by_field))
-
-
-def _run(queried: QueriedDesigns, by_matrix: list[Whitened], quotas: Array, scales: Array) -> RoughDecisions:
+def _run(queried: QueriedDesigns, whitened: Whitened, quotas: Array, scales: Array) -> RoughDecisions:
     geometry = queried.geometry
     sample = geometry.sample
-    rows, queries = (
-        _joined(by_matrix, queried) if geometry.per_class else (by_matrix[0].rows, by_matrix[0].metric.queries)
-    )
     race = neighbours.Race(
         sample.bounds, quotas.astype(np.int64, "C"), scales.astype(np.float32, "C"), geometry.per_class
     )
     shape = (len(quotas), queried.points.shape[1])
     rough = RoughDecisions(np.zeros((sample.n_classes, *shape)), np.zeros(shape, bool))
     over_spans(
-        lambda span: neighbours.run_race(rows, queries, race, span, *rough),
+        lambda span: neighbours.run_race(whitened.rows, whitened.metric.queries, race, span, *rough),
         *shape,
-        work_per_query=sample.size * (rows.points.shape[2] + 4) / 2,
+        work_per_query=sample.size * (sample.dim + 4) / 2,
     )
     return rough
 
@@ -61,17 +53,14 @@ def _run(queried: QueriedDesigns, by_matrix: list[Whitened], quotas: Array, scal
 def by_volume(queried: QueriedDesigns, ks: Array, offsets: Array) -> RoughDecisions | None:
     """A score falls with the k-th radius, by one law for all classes. So a class's head start scales its radius."""
     geometry = queried.geometry
-    counts = queried.designs.counts
-    if counts.min() < 2 or not geometry.dims.all():
+    if not (_race_pays(queried, ks) and geometry.dims.all()):
         return None
-    labels = range(counts.shape[1]) if geometry.per_class else [None]
-    by_matrix = [queried.whitened(label) for label in labels]
-    levels = volumes.log_densities_at_unit_radius(queried, ks, [each.metric for each in by_matrix])
-    levels += offsets.T[:, :, None]
+    whitened = queried.whitened_by_class() if geometry.per_class else queried.whitened(None)
+    levels = volumes.log_densities_at_unit_radius(queried, ks, whitened.metric) + offsets.T[:, :, None]
     scales = np.exp((levels - levels.max(axis=0)) * (2 / geometry.dims))
     if scales.min() < SMALLEST_SCALE:
         return None
-    return _run(queried, by_matrix, np.minimum(ks, counts)[:, None], scales)
+    return _run(queried, whitened, np.minimum(ks, queried.designs.counts)[:, None], scales)
 
 
 def _two_class_quotas(ks: Array, vote_weights: Array) -> Array:
@@ -86,11 +75,11 @@ def _two_class_quotas(ks: Array, vote_weights: Array) -> Array:
     return np.stack([votes, ks - votes + 1], axis=2)
 
 
-def by_vote(queried: QueriedDesigns, ks: Array) -> RoughDecisions | None:
-    """For two classes, or for the nearest neighbour alone."""
+def by_vote(queried: QueriedDesigns, ks: Array, offsets: Array) -> RoughDecisions | None:
+    """For two classes, or for the nearest neighbour alone. Votes have no offsets."""
     sample = queried.geometry.sample
     counts = queried.designs.counts
-    if not counts.all():
+    if not _race_pays(queried, ks):
         return None
     if ks.max() == 1:
         quotas = np.ones((len(ks), 1, sample.n_classes))
@@ -98,4 +87,4 @@ def by_vote(queried: QueriedDesigns, ks: Array) -> RoughDecisions | None:
         quotas = _two_class_quotas(np.minimum(ks, counts.sum(axis=1, keepdims=True)), sample.priors / sample.shares)
     else:
         return None
-    return _run(queried, [queried.whitened(None)], quotas, np.ones((sample.n_classes, len(ks), 1)))
+    return _run(queried, queried.whitened(None), quotas, np.ones((sample.n_classes, len(ks), 1)))

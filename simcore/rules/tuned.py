@@ -9,20 +9,19 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from simcore.data.designs import Designs, listed_rows
+from simcore.data.designs import Designs
 from simcore.data.sample import Shape, from_origin
 from simcore.errors import InputError
 from simcore.kernels import decisions
 from simcore.kernels.decisions import Curve, Tuning
 from simcore.kernels.jit import Array
 from simcore.rules import nanoseconds as ns
-from simcore.rules.interface import Fits, LeftOutScores, Rule, decide, softmax
+from simcore.rules.deciding import Decider, Question
+from simcore.rules.interface import Fits, LeftOutScores, Rule, softmax
 from simcore.rules.metric_costs import MetricCost
 from simcore.rules.offsets import with_offsets
 from simcore.rules.parts import in_fit_order, part_of
-from simcore.rules.scoring import are_weightings
 from simcore.rules.tuning import Ladder, Tuner
-from simcore.rules.whitened import QueriedDesigns
 
 ROUND_ROWS = 50  # for the cost model: up to so many rows a class, more of them prolong the search for offsets
 Auto = Literal["auto"]
@@ -34,12 +33,7 @@ def candidates(option: Any) -> list[Any] | None:
     return None if option == "auto" else option if isinstance(option, list) else [option]
 
 
-class RoughDecisions(NamedTuple):
-    decisions: Array  # [class, fit, point]
-    close: Array  # [fit, point]: where they mean nothing
-
-
-class TunedRule(Tuner):
+class TunedRule(Tuner, Decider):
     value_name: ClassVar[str]  # the option that runs along the ladder
     tempered: ClassVar[bool] = False  # whether tuning that option also sets a temperature
     has_offsets: ClassVar[bool] = False
@@ -150,32 +144,6 @@ class TunedRule(Tuner):
         scores, rung = self._swept(designs, key, lambda ladder: score(designs, metric, ladder, points))
         return scores[:, :, rung]
 
-    def rough_decisions(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
-        """At values[fit, 1] and offsets[fit, class], by a float32 filter; or None where none would pay."""
-        return None
-
-    def _exact_decisions(self, designs: Designs, metric: str, values: Array, points: Array, offsets: Array) -> Array:
-        scores = self.score(designs, metric, values, points)[:, :, 0]
-        return decide(with_offsets(scores, designs.sample.log_priors, offsets))
-
-    def decide(self, designs: Designs, metric: str, values: Array, points: Array, offsets: Array) -> Array:
-        """[class, fit, point]: what `score` and the offsets decide. A filter settles the clear points."""
-        rough = None
-        if not (self.sweep or are_weightings(designs, metric, values, points)):  # those share their distances
-            queried = QueriedDesigns(metric, self.geometry(designs, metric), designs, points)
-            rough = self.rough_decisions(queried, values, offsets)
-        if rough is None:
-            return self._exact_decisions(designs, metric, values, points, offsets)
-
-        found, close = rough
-        fits = close.any(axis=1).nonzero()[0]
-        if len(fits):
-            which, _ = listed_rows(close[fits])
-            close_points = points[fits[:, None] if len(points) > 1 else 0, which]
-            exact = self._exact_decisions(designs.take(fits), metric, values[fits], close_points, offsets[fits])
-            found[:, fits[:, None], which] = exact
-        return found
-
     def score_left_out(self, designs: Designs, metric: str, values: Array) -> tuple[Array, Array]:
         score = super().score_left_out
         if not self.sweep:
@@ -251,10 +219,11 @@ class TunedFits(Fits):
 
     def decisions(self, features: Array) -> Array:
         points = from_origin(features, self.designs.sample.origin)
-        by_part = [
-            self.rule.decide(designs, metric, values, part_of(points, fits), self.tuning.offsets[fits])
-            for metric, fits, designs, values in self._parts
-        ]
+        filters = [] if self.rule.sweep else self.rule.filters()  # a sweep shares its float64 distances
+        by_part = []
+        for metric, fits, designs, values in self._parts:
+            question = Question(designs, metric, values, self.tuning.offsets[fits], part_of(points, fits))
+            by_part.append(self.rule.decide(question, filters))
         return in_fit_order(by_part, [part.fits for part in self._parts])
 
     def _tuning_scores(self, fit: int, place: int, n_members: int) -> Array:

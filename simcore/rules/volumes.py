@@ -35,9 +35,10 @@ def _log_masses(queried: QueriedDesigns, ks: Array) -> Array:
 
 
 def _log_unit_volumes(geometry: Geometry, metric: LocalMetric) -> Array:
-    """[fit, query or 1]: ln of the volume of the metric's ellipsoid of radius 1."""
-    log_ball = _log_unit_balls(geometry.sample.dim).take(geometry.dims)
-    return log_ball + (metric.log_dets + metric.adaptation) / 2
+    """[class or 1, fit, query or 1]: ln of the volume of the metric's ellipsoid of radius 1."""
+    log_dets = metric.log_dets + metric.adaptation
+    by_class = log_dets.reshape(-1, len(geometry.dims), log_dets.shape[1])
+    return _log_unit_balls(geometry.sample.dim).take(geometry.dims) + by_class / 2
 
 
 def _to_log_densities(queried: QueriedDesigns, ks: Array, log_unit_volumes: Array, radii: Array) -> None:
@@ -56,13 +57,13 @@ def log_densities(queried: QueriedDesigns, ks: Array) -> Array:
         scores[label] = searching.radii(whitened, ks)
         if geometry.per_class or label == 0:
             log_unit_volumes.append(_log_unit_volumes(geometry, whitened.metric))
-    _to_log_densities(queried, ks, np.array(log_unit_volumes), scores)
+    _to_log_densities(queried, ks, np.concatenate(log_unit_volumes), scores)
     return scores
 
 
-def log_densities_at_unit_radius(queried: QueriedDesigns, ks: Array, metrics: list[LocalMetric]) -> Array:
-    """[class, design, query or 1], for ks[fit, 1] and each class's metric, or one for all."""
-    log_unit_volumes = np.array([_log_unit_volumes(queried.geometry, metric) for metric in metrics])
+def log_densities_at_unit_radius(queried: QueriedDesigns, ks: Array, metric: LocalMetric) -> Array:
+    """[class, design, query or 1], for ks[fit, 1]. The metric is one for all classes, or has [class × fit] fits."""
+    log_unit_volumes = _log_unit_volumes(queried.geometry, metric)
     scores = np.ones((*queried.class_sizes.shape[:2], 1, log_unit_volumes.shape[2]))
     _to_log_densities(queried, ks, log_unit_volumes, scores)
     return scores[:, :, 0]
@@ -93,7 +94,7 @@ def log_densities_with_ties(queried: QueriedDesigns, ks: Array) -> Array:
         radius, inner_radius, inner_weight, weight = (array[:, 1:] for array in shells)
         part_of_shell = (np.minimum(ks[:, :, None], weight) - inner_weight) / (weight - inner_weight)
         part_of_ball = part_of_shell + (1 - part_of_shell) * (inner_radius / radius) ** half_dims
-        log_unit_volumes = _log_unit_volumes(queried.geometry, whitened.metric)[:, None]
+        log_unit_volumes = _log_unit_volumes(queried.geometry, whitened.metric)[0, :, None]
         log_volumes = half_dims * np.log(radius) + np.log(part_of_ball) + log_unit_volumes
         scores[label] = np.where(weight > 1, log_masses[label] - log_volumes, -np.inf)
         atoms |= (radius == 0) & (weight > 1)

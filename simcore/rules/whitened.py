@@ -81,19 +81,31 @@ class QueriedDesigns:
         by_weighting = np.ascontiguousarray(weights).reshape(len(geometry.counts), -1, weights.shape[1])
         points, groups, labels = geometry.rows_of(label)
         rows = DesignRows(points, by_weighting, groups, labels)
-        metric = self._local_metric(label) if geometry.per_class else self._common_metric
+        metric = self._class_metric(label) if geometry.per_class else self._common_metric
         memo = geometry.remember(("memo", label), Memo) if len(weights) == 1 else None
         return Whitened(rows, metric, memo)
 
     @cached_property
     def _common_metric(self) -> LocalMetric:
-        return self._shared("common metric", lambda: self._local_metric(None))
+        return self._shared("common metric", lambda: self._class_metric(None))
 
-    def _local_metric(self, label: int | None) -> LocalMetric:
+    def whitened_by_class(self) -> Whitened:
+        """Under a metric for each class: every row in its own class's coordinates, and queries for [class × fit]."""
+        geometry = self.geometry
+        sample = geometry.sample
+        points = np.hstack([geometry.rows_of(label)[0] for label in range(sample.n_classes)])
+        rows = DesignRows(points, self.designs.weights[:, None], sample.groups.astype(np.float64), sample.labels)
+        metric = self._local_metric(geometry.whiten_by_class(self.points), geometry.log_dets.T.reshape(-1, 1), None)
+        return Whitened(rows, metric, None)
+
+    def _class_metric(self, label: int | None) -> LocalMetric:
+        geometry = self.geometry
+        log_dets = geometry.log_dets[:, geometry.matrix_of(label), None]
+        return self._local_metric(geometry.whiten(self.points, label), log_dets, label)
+
+    def _local_metric(self, points: Array, log_dets: Array, label: int | None) -> LocalMetric:
         geometry = self.geometry
         downdate = self.downdate
-        points = geometry.whiten(self.points, label)
-        log_dets = geometry.log_dets[:, geometry.matrix_of(label), None]
         directions = feature_scales = left_out = ABSENT
         scales = None
         stretch = None  # [fit, query]: the factor on (axis · Δ)²

@@ -39,8 +39,8 @@ def _gap(score: Vector, best: Best) -> Vector:
 @inlined
 def _odds(gap: Vector, sharpness: float) -> Vector:
     """exp(gap × sharpness), where the sharpness is 1 / temperature."""
-    exponent = gap * splat(sharpness / math.log(2.0))
-    return where_at_most(exponent, splat(LOWEST_EXPONENT), splat(0.0), exp2(exponent))
+    rate = sharpness / math.log(2.0)
+    return where_at_most(gap, splat(LOWEST_EXPONENT / rate), splat(0.0), exp2(gap, rate))
 
 
 @kernel

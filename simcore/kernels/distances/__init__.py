@@ -6,6 +6,7 @@ integer_products  a quicker and rougher way to them, for many features
 class_rows        the filter's rows, class by class
 kernel_sums       Parzen's sums in float64
 rough_sums        the same in float32, where only decisions count
+moment_bounds     bounds on them from each class's moments, for wide kernels
 kernel_densities  from sums to densities
 spreads           the spread that sets the kernel's sizes
 """
@@ -13,10 +14,13 @@ spreads           the spread that sets the kernel's sizes
 from simcore.kernels.distances.inputs import DesignRows, Queries
 from simcore.kernels.distances.kernel_densities import ClassTerms, KernelSizes, to_log_densities
 from simcore.kernels.distances.kernel_sums import BALL, CUBE, SMOOTH, KernelLadder, log_kernel_sums
+from simcore.kernels.distances.moment_bounds import TiltedClasses, bound_log_sums
 from simcore.kernels.distances.rough_sums import decide_roughly, rough_log_sums
 from simcore.kernels.distances.spreads import lengths_from_medians, typical_lengths
 
 __all__ = [
+    "TiltedClasses",
+    "bound_log_sums",
     "BALL",
     "CUBE",
     "SMOOTH",

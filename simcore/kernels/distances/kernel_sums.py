@@ -120,7 +120,7 @@ def _move_reference(packed: _Blocks, block: int, least: Vector, rates: Array, su
     """Make a block's sums relative to the term of a nearer row."""
     nearest = load(packed.nearest, block * LANES)
     for rung in range(len(rates)):
-        shrink = exp2((least - nearest) * splat(rates[rung]))
+        shrink = exp2(least - nearest, rates[rung])
         for at in range(block * sums_size + rung * LANES, (block + 1) * sums_size, len(rates) * LANES):
             store(packed.sums, at, load(packed.sums, at) * shrink)
 
@@ -159,7 +159,7 @@ def _kernel_terms(distances: Array, count: int, least: Vector, rate: float, smoo
     """out[row, lane]: the kernel at one size."""
     for at in range(0, count * LANES, LANES):
         if smooth:
-            store(out, at, exp2((least - load(distances, at)) * splat(rate)))
+            store(out, at, exp2(least - load(distances, at), rate))
         else:
             store(out, at, where_at_most(load(distances, at), splat(EDGE / rate), splat(1.0), splat(0.0)))
 

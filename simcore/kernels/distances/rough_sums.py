@@ -43,7 +43,6 @@ from simcore.kernels.vectors import (
     maximum,
     minimum,
     rough_exp2,
-    round_up,
     splat,
     store,
     store_first,
@@ -55,8 +54,8 @@ CHUNK = 20 * TILE_ROWS  # rows that are summed in float32, before their sum is a
 BLOCKS = 16  # blocks of queries that use each chunk while it is in cache
 LARGEST_NORM = 1e24  # of a row, up to which nothing overflows
 OCTAVES = 64  # terms that are so far below the nearest row's do not count, however many there are
-# Relative: the exponential, the rounding of its argument, and a chunk's three chains of additions.
-SUM_ERROR = ROUGH_ERROR + (OCTAVES + CHUNK // 3 + 4) * 2.0**-24
+# Relative: the exponential, the rounding of its argument, and a chunk's additions.
+SUM_ERROR = ROUGH_ERROR + (OCTAVES + CHUNK + 4) * 2.0**-24
 # From so many features and rows, integer products save more than their further close calls cost.
 ROUNDED_FEATURES = 48
 ROUNDED_ROWS = 200
@@ -69,14 +68,12 @@ def _add_terms(distances: Array, count: int, least: Vector, weights: Array, near
     before = load(nearest, 0)
     least = minimum(least, before)
     store(nearest, 0, least)
-    a = b = c = single(0)
-    for j in range(0, count, 3):
-        a = fma(rough_exp2(least - load(distances, j * LANES32)), splat(get(weights, j)), a)
-        b = fma(rough_exp2(least - load(distances, (j + 1) * LANES32)), splat(get(weights, j + 1)), b)
-        c = fma(rough_exp2(least - load(distances, (j + 2) * LANES32)), splat(get(weights, j + 2)), c)
+    summed = single(0)
+    for j in range(count):
+        summed = fma(rough_exp2(least - load(distances, j * LANES32)), splat(get(weights, j)), summed)
     for half in range(2):
-        shrink = exp2(widened(least)[half] - widened(before)[half])
-        store(sums, half * LANES, fma(load(sums, half * LANES), shrink, widened(a + b + c)[half]))
+        shrink = exp2(widened(least)[half] - widened(before)[half], 1.0)
+        store(sums, half * LANES, fma(load(sums, half * LANES), shrink, widened(summed)[half]))
 
 
 @helper
@@ -92,7 +89,7 @@ def _sum_class(
         for block in range(n_blocks):
             at = block * LANES32
             least = block_distances(filter32, block, first, count, distances)
-            _add_terms(distances, round_up(count, 3), least, classes.weights[first:], nearest[at:], sums[at:])
+            _add_terms(distances, count, least, classes.weights[first:], nearest[at:], sums[at:])
 
 
 @inlined

@@ -27,7 +27,8 @@ RUN_NUMBERS = 400
 def whiten(points: Real3, centres: Real2, whiteners: Real3, out: Real3) -> None:
     """out[fit, point, axis] = (points[fit or 1, point] − centres[fit]) @ whiteners[fit, feature, axis].
 
-    A whitener of one row is a diagonal. Equal points give equal results, wherever they stand.
+    Fewer sets of points than fits are used in turn. A whitener of one row is a diagonal.
+    Equal points give equal results, wherever they stand.
     """
     n_fits, n_points, dim = out.shape
     size = n_points * dim
@@ -40,7 +41,7 @@ def whiten(points: Real3, centres: Real2, whiteners: Real3, out: Real3) -> None:
     padded = round_up(dim, LANES)
     panels = aligned(whiteners.shape[1] * padded, np.float64)  # the whitener, as [vector of axes, feature, lane]
     for fit in range(n_fits):
-        fit_points = points[fit if len(points) > 1 else 0]
+        fit_points = points[fit % len(points)]
         whitener = whiteners[fit]
         white = out[fit]
         repeat_row(centres[fit], run, repeated_centres)

@@ -56,10 +56,10 @@ def log_loss(objective: Objective, parameters: Array) -> float:
             score = load(probabilities, other * stride + row)
             best = maximum(best, score)
             true_score = where_equal(label, splat(other + 1.0), score, true_score)
-        mass = exp2(best * splat(-LOG2_E))
+        mass = exp2(splat(0.0) - best, LOG2_E)
         wrong_mass = where_equal(label, zero, zero, mass)  # 1 − probability would lose the digits of a sure row
         for other in range(n_others):
-            odds = exp2((load(probabilities, other * stride + row) - best) * splat(LOG2_E))
+            odds = exp2(load(probabilities, other * stride + row) - best, LOG2_E)
             store(probabilities, other * stride + row, odds)
             mass = mass + odds
             wrong_mass = wrong_mass + where_equal(label, splat(other + 1.0), zero, odds)

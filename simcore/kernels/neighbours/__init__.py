@@ -16,5 +16,6 @@ from simcore.kernels.neighbours.box_tree import LEAF_ROWS
 from simcore.kernels.neighbours.index import NO_INDEX, NeighbourIndex, build_index
 from simcore.kernels.neighbours.race import Race, run_race
 from simcore.kernels.neighbours.search import nearest
+from simcore.kernels.neighbours.tallies import HEAVIEST_CLASS
 
-__all__ = ["LEAF_ROWS", "NO_INDEX", "NeighbourIndex", "build_index", "nearest", "Race", "run_race"]
+__all__ = ["HEAVIEST_CLASS", "LEAF_ROWS", "NO_INDEX", "NeighbourIndex", "build_index", "nearest", "Race", "run_race"]

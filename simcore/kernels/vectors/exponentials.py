@@ -1,15 +1,15 @@
 """exp2 and log in float64 lanes, and a rough exp2 in float32, by polynomials."""
 
 import math
-from itertools import batched
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import types
 from numba.core import cgutils
 
 from simcore.kernels.jit import REGISTER_BYTES
-from simcore.kernels.vectors.lanes import LANES, LANES32, emit_fma, emit_maximum, intrinsic
+from simcore.kernels.vectors.lanes import LANES, LANES32, emit_fma, emit_maximum, emit_splat, intrinsic
 
 # exp2 stops here, so that squaring its result cannot give a slow subnormal.
 LOWEST_EXPONENT = -500.0
@@ -40,12 +40,10 @@ def _bits_of(value: float) -> int:
 
 
 def _polynomial(builder: Any, coefficients: list[float], variable: Any) -> Any:
-    """Of an even degree, highest power first. Horner's rule in the square has half as many steps to wait for."""
-    leading, *rest = (_constant(variable.type, coefficient) for coefficient in coefficients)
-    square = builder.fmul(variable, variable)
-    result = leading
-    for odd, even in batched(rest, 2, strict=True):
-        result = emit_fma(builder, result, square, emit_fma(builder, odd, variable, even))
+    """Highest power first."""
+    result, *rest = (_constant(variable.type, coefficient) for coefficient in coefficients)
+    for coefficient in rest:
+        result = emit_fma(builder, result, variable, coefficient)
     return result
 
 
@@ -69,14 +67,15 @@ def _look_up(builder: Any, indices: Any) -> Any:
 
 
 @intrinsic
-def exp2(_: Any, exponent: Any) -> Any:
-    """2^exponent, within 1e-11, relative, for exponents up to 1,000."""
+def exp2(_: Any, value: Any, rate: Any) -> Any:
+    """2^(value × rate) for a positive float `rate`: within 1e-11, relative, for exponents up to 1,000."""
 
     def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        clamped = emit_maximum(builder, args[0], _real(LOWEST_EXPONENT))
+        rates = emit_splat(builder, args[1], _REALS)
+        clamped = emit_maximum(builder, args[0], builder.fdiv(_real(LOWEST_EXPONENT), rates))
         rounder = _real(1.5 * 2 ** (52 - TABLE_BITS))  # adding it leaves the nearest step in the low bits
-        rounded = builder.fadd(clamped, rounder)
-        fraction = builder.fsub(clamped, builder.fsub(rounded, rounder))
+        rounded = emit_fma(builder, clamped, rates, rounder)
+        fraction = emit_fma(builder, clamped, rates, builder.fsub(rounder, rounded))
         steps = builder.bitcast(rounded, _INTEGERS)
         octaves = builder.shl(steps, _integer(52 - TABLE_BITS))
         mantissa = _polynomial(builder, _exp2_coefficients(DEGREE, 0.5 ** (TABLE_BITS + 1)), fraction)
@@ -84,7 +83,7 @@ def exp2(_: Any, exponent: Any) -> Any:
             return builder.fmul(mantissa, builder.bitcast(builder.add(_look_up(builder, steps), octaves), _REALS))
         return builder.bitcast(builder.add(builder.bitcast(mantissa, _INTEGERS), octaves), _REALS)
 
-    return exponent(exponent), build
+    return value(value, types.float64), build
 
 
 @intrinsic
