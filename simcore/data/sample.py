@@ -141,6 +141,11 @@ class Sample:
         return self.given.take(self.order, axis=0)
 
     @cached_property
+    def feature_orders(self) -> Array:
+        """[feature, rank]: the rows in the order of each feature."""
+        return np.ascontiguousarray(self.points.T).argsort(axis=1)
+
+    @cached_property
     def log_priors(self) -> Array:
         return np.log(self.priors)
 

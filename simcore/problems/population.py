@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from simcore.data.sample import from_origin
 from simcore.kernels import decisions, whitening
 from simcore.kernels.draws import standard_normal
 from simcore.kernels.jit import Array
@@ -78,9 +79,7 @@ class NormalMixture(Population):
         return noise
 
     def _place(self, part: int | np.integer, noise: Array) -> Array:
-        points = noise @ self.factors[part].T
-        points += self.means[part]
-        return points
+        return from_origin(noise @ self.factors[part].T, -self.means[part])
 
     def posteriors(self, features: Array) -> Array:
         lengths = np.empty((len(self.means), 1, len(features)))

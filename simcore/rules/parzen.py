@@ -187,7 +187,7 @@ class Parzen(DensityRule):
         sample = queried.geometry.sample
         if queried.metric != "class" or _work(queried) < BOUNDED_WORK or sample.dim > MOST_BOUNDED_FEATURES:
             return None
-        is_wide_enough = np.median(values) ** 2 >= BOUNDED_WIDTH * sample.dim and values.min() >= NARROWEST_BOUNDED
+        is_wide_enough = values.mean() ** 2 >= BOUNDED_WIDTH * sample.dim and values.min() >= NARROWEST_BOUNDED
         if not (is_wide_enough and queried.designs.counts.min() >= BOUNDED_ROWS):
             return None
         return self.bounded_scores(queried, values).decided(offsets)
@@ -290,7 +290,8 @@ def _median_spreads(designs: Designs) -> Array:
     """[fit]: the median distance from the medians, which no outlier can inflate."""
     columns = np.ascontiguousarray(designs.points.swapaxes(1, 2))
     lengths = np.empty(designs.weights.shape)
-    distances.lengths_from_medians(columns, columns.argsort(axis=2), designs.weights, lengths)
+    orders = columns.argsort(axis=2) if designs.has_features_by_fit else designs.sample.feature_orders[None]
+    distances.lengths_from_medians(columns, orders, designs.weights, lengths)
     spreads = np.empty(len(designs))
     distances.typical_lengths(lengths, lengths.argsort(axis=1), designs.weights, spreads)
     return spreads

@@ -5,21 +5,37 @@ import numpy as np
 from simcore.data.designs import Designs
 from simcore.kernels import distances
 from simcore.kernels.jit import Array
-from simcore.rules.geometry import Geometry
+from simcore.rules.geometry import Geometry, squared_distances
+
+
+def _own_lengths(designs: Designs, geometry: Geometry) -> Array:
+    """[fit, row]: the squared distance to the row's class mean, or 0 if the design set lacks the row."""
+    by_class = []
+    for label in range(designs.sample.n_classes):
+        points = designs.points[:, designs.sample.rows_of(label)]
+        parts = (points, geometry.means[:, label, None], geometry.whiteners[:, label, None])
+        by_class.append(squared_distances(*map(np.ascontiguousarray, parts))[0])
+    return np.hstack(by_class) * (designs.weights > 0)
+
+
+def _eigenvalue_bounds(matrices: Array) -> Array:
+    """Of the largest of each symmetric matrix […, row, column], from the norm of its eighth power."""
+    for _ in range(3):
+        matrices = matrices @ matrices
+    return np.einsum("...ij,...ij->...", matrices, matrices) ** (1 / 16)
 
 
 def _tilted_classes(designs: Designs, geometry: Geometry, rates: Array) -> distances.TiltedClasses:
-    sample = designs.sample
-    to_means = geometry.to_means(designs.points)
-    lengths = np.hstack([to_means[label, :, sample.rows_of(label)] for label in range(sample.n_classes)])
-    lengths *= designs.weights > 0
+    lengths = _own_lengths(designs, geometry)
     tilted = designs.reweighted(slice(None), designs.weights * np.exp(-rates[:, None] * lengths))
     means, scatter = tilted.moments(full=True)
     whiteners = geometry.whiteners
     drifts = np.linalg.norm((means - geometry.means)[:, :, None] @ whiteners, axis=(2, 3))
-    variances = np.linalg.eigvalsh(whiteners.swapaxes(2, 3) @ scatter @ whiteners)[:, :, -1] / tilted.counts
-    reaches = np.sqrt(np.maximum.reduceat(lengths, sample.bounds[:-1], axis=1)) + drifts
-    return distances.TiltedClasses(np.log(tilted.counts), drifts, variances, np.maximum(reaches, 1.0))
+    covariances = whiteners.swapaxes(2, 3) @ (scatter / tilted.counts[:, :, None, None]) @ whiteners
+    reaches = np.sqrt(np.maximum.reduceat(lengths, designs.sample.bounds[:-1], axis=1)) + drifts
+    return distances.TiltedClasses(
+        np.log(tilted.counts), drifts, _eigenvalue_bounds(covariances), np.maximum(reaches, 1.0)
+    )
 
 
 def bounded_log_sums(designs: Designs, geometry: Geometry, sizes: Array, points: Array) -> tuple[Array, Array]:

@@ -9,14 +9,17 @@ from simcore.kernels.jit import Array, Int2, Real2, Real3, Real4, inlined, kerne
 from simcore.kernels.vectors import (
     LANES,
     Vector,
+    aligned,
     fma,
     get,
     lanes_at_most,
+    load,
     load_first,
     log,
     maximum,
     minimum,
     splat,
+    store,
     store_first,
     where_at_most,
     where_equal,
@@ -61,6 +64,8 @@ def log_densities(balls: Balls, scores: Real4) -> None:
     infinite = splat(np.inf)
     impossible = splat(-np.inf)
     log_inside = np.empty(n_rungs)
+    masses = aligned(2 * n_classes * LANES, np.float64)  # [class, lane] for each result of `_log_row_mass`
+    sizes_vary = balls.class_sizes.shape[2] > 1 or balls.log_priors.shape[2] > 1
     for design in range(n_designs):
         fit = min(design, len(balls.ks) - 1)
         power = splat(balls.dims[fit, 0] / -2)  # of a squared radius
@@ -72,7 +77,12 @@ def log_densities(balls: Balls, scores: Real4) -> None:
             start = design * n_rungs * n_queries + first
             highest = impossible
             for c in range(n_classes):
-                log_mass, log_most = _log_row_mass(balls, c, design, first, count)
+                if first == 0 or sizes_vary:
+                    log_mass, log_most = _log_row_mass(balls, c, design, first, count)
+                    store(masses, 2 * c * LANES, log_mass)
+                    store(masses, (2 * c + 1) * LANES, log_most)
+                log_mass = load(masses, 2 * c * LANES)
+                log_most = load(masses, (2 * c + 1) * LANES)
                 level = log_mass - _broadcast(balls.log_unit_volumes, c, design, first, count)
                 for rung in range(n_rungs):
                     at = c * class_step + start + rung * n_queries

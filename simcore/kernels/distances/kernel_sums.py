@@ -138,9 +138,12 @@ def _add_ladder(terms: Array, count: int, weights: Array, first_rung: int, step:
         equal_weights = (
             (weight == get(weights, j + 1)) & (weight == get(weights, j + 2)) & (weight == get(weights, j + 3))
         )
+        unit_weights = equal_weights & (weight == 1)
         rung = first_rung
         while True:
-            if equal_weights:  # AMD's processors add beside their multiplications
+            if unit_weights:  # AMD's processors add beside their multiplications
+                summed = (a + b) + (c + d) + load(sums, rung * LANES)
+            elif equal_weights:
                 summed = fma((a + b) + (c + d), splat(weight), load(sums, rung * LANES))
             else:
                 summed = fma(a, splat(weight), load(sums, rung * LANES))
@@ -157,11 +160,16 @@ def _add_ladder(terms: Array, count: int, weights: Array, first_rung: int, step:
 @helper
 def _kernel_terms(distances: Array, count: int, least: Vector, rate: float, smooth: bool, out: Array) -> None:
     """out[row, lane]: the kernel at one size."""
-    for at in range(0, count * LANES, LANES):
+    for at in range(0, count * LANES, 2 * LANES):  # two rows at once keep the processor busier; they are padded
+        upper = load(distances, at)
+        lower = load(distances, at + LANES)
         if smooth:
-            store(out, at, exp2(least - load(distances, at), rate))
+            upper, lower = exp2(least - upper, rate), exp2(least - lower, rate)
         else:
-            store(out, at, where_at_most(load(distances, at), splat(EDGE / rate), splat(1.0), splat(0.0)))
+            upper = where_at_most(upper, splat(EDGE / rate), splat(1.0), splat(0.0))
+            lower = where_at_most(lower, splat(EDGE / rate), splat(1.0), splat(0.0))
+        store(out, at, upper)
+        store(out, at + LANES, lower)
 
 
 @helper

@@ -21,7 +21,7 @@ class TiltedClasses(NamedTuple):
 
     log_totals: Real2  # of the weights
     drifts: Real2  # how far their mean lies from the class's
-    variances: Real2  # the greatest, in any direction
+    variances: Real2  # none is greater, in any direction
     reaches: Real2  # no row lies further from their mean
 
 

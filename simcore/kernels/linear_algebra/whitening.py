@@ -72,17 +72,21 @@ def whiten(points: Real3, centres: Real2, whiteners: Real3, out: Real3) -> None:
 
 
 @inlined
-def _transpose(whiteners: Array, transposed: Array, depths: Array) -> None:
-    """transposed[matrix, axis, feature], and depths[matrix, axis]: the features that a tile from that axis needs."""
+def _transpose(whiteners: Array, transposed: Array, extents: Array) -> None:
+    """transposed[matrix, axis, feature], and extents[matrix, axis, 2]: the features that a tile from that axis needs."""
     n_matrices, dim, _ = whiteners.shape
     for m in range(n_matrices):
-        for axis in range(dim):
-            tile_start = axis - axis % TILE_ROWS
-            depths[m, axis] = 0
-            for k in range(dim):
-                transposed[m, axis, k] = get(whiteners, (m * dim + k) * dim + axis)
-                if transposed[m, axis, k] != 0:  # the triangle of zeros is skipped
-                    depths[m, tile_start] = max(depths[m, tile_start], k + 1)
+        for tile_start in range(0, dim, TILE_ROWS):
+            first = dim
+            end = 0
+            for axis in range(tile_start, min(tile_start + TILE_ROWS, dim)):
+                for k in range(dim):
+                    transposed[m, axis, k] = get(whiteners, (m * dim + k) * dim + axis)
+                    if transposed[m, axis, k] != 0:  # the zeros of a triangle or a diagonal are skipped
+                        first = min(first, k)
+                        end = max(end, k + 1)
+            extents[m, tile_start, 0] = min(first, end)
+            extents[m, tile_start, 1] = end
 
 
 @kernel
@@ -93,7 +97,7 @@ def squared_lengths(points: Real3, centres: Real3, whiteners: Real4, span: Int1,
     _, n_matrices, dim, _ = whiteners.shape
     n_axes = round_up(dim, TILE_ROWS)
     transposed = np.zeros((n_matrices, n_axes, dim))
-    depths = np.zeros((n_matrices, n_axes), np.int64)
+    extents = np.zeros((n_matrices, n_axes, 2), np.int64)
     # Under one matrix, points are whitened once, about the first centre. These are the other centres from there.
     white_centres = np.zeros((n_classes, n_axes))
     packed_once = len(points) == 1 and end_fit - first_fit > 1
@@ -102,7 +106,7 @@ def squared_lengths(points: Real3, centres: Real3, whiteners: Real4, span: Int1,
     white = aligned(n_axes * LANES, np.float64)
     for fit in range(first_fit, end_fit):
         fit_points = points[fit if len(points) > 1 else 0]
-        _transpose(whiteners[fit], transposed, depths)
+        _transpose(whiteners[fit], transposed, extents)
         for c in range(n_matrices, n_classes):
             for axis in range(dim):
                 white_centres[c, axis] = 0.0
@@ -113,17 +117,22 @@ def squared_lengths(points: Real3, centres: Real3, whiteners: Real4, span: Int1,
             if fit == first_fit or not packed_once:
                 pack(fit_points, start, end_query - 1, 1.0, panels, at)
             for c in range(n_classes):
+                even = odd = splat(0.0)  # two chains of additions at once
                 if c < n_matrices:
                     for k in range(dim):
                         centre = splat(get(centres, (fit * n_classes + c) * dim + k))
                         store(centred, k * LANES, load(panels, at + k * LANES) - centre)
                     for axis in range(0, dim, TILE_ROWS):
                         row = c * n_axes + axis
-                        tile = tile_products(transposed, row * dim, dim, get(depths, row), centred, 0, splat(0.0))
+                        k = get(extents, 2 * row)
+                        depth = get(extents, 2 * row + 1) - k
+                        tile = tile_products(transposed, row * dim + k, dim, depth, centred, k * LANES, splat(0.0))
                         for r in range(TILE_ROWS):
-                            store(white, (axis + r) * LANES, tile[r])
-                length = splat(0.0)
-                for axis in range(dim):
-                    gap = load(white, axis * LANES) - splat(get(white_centres, c * n_axes + axis))
-                    length = fma(gap, gap, length)
-                store_first(out, (c * n_fits + fit) * n_queries + start, length, end_query - start)
+                            even, odd = odd, fma(tile[r], tile[r], even)
+                            if n_matrices < n_classes:
+                                store(white, (axis + r) * LANES, tile[r])
+                else:
+                    for axis in range(dim):
+                        gap = load(white, axis * LANES) - splat(get(white_centres, c * n_axes + axis))
+                        even, odd = odd, fma(gap, gap, even)
+                store_first(out, (c * n_fits + fit) * n_queries + start, even + odd, end_query - start)

@@ -8,9 +8,9 @@ from simcore.kernels.distances import blocks
 from simcore.kernels.distances.blocks import PADDING, DenseRows
 from simcore.kernels.distances.float32_filter import FAR
 from simcore.kernels.distances.inputs import DesignRows
-from simcore.kernels.jit import Int1, Real2, Single1, Single3, allocator, helper, kernel
+from simcore.kernels.jit import Int1, Single1, Single2, Single3, allocator, helper, kernel
 from simcore.kernels.neighbours.box_tree import LEAF_ROWS, measure_boxes
-from simcore.kernels.vectors import LANES, aligned, get, put, round_up
+from simcore.kernels.vectors import LANES32, aligned, get, put, round_up
 
 
 class IndexSummary(NamedTuple):
@@ -23,7 +23,7 @@ class NeighbourIndex(NamedTuple):
     members: Int1  # [member]: their rows
     labels: Single1  # [member]
     weights: Single1  # [member], under the first weighting
-    weightings: Real2  # [member, weighting], where there are several. They are padded to whole vectors with the last.
+    weightings: Single2  # [member, weighting], where there are several, padded to whole vectors with the last
     coordinates: Single1  # [member × feature], times the unit
     norms: Single1  # [member]
     groups: Single1  # [member]
@@ -37,7 +37,7 @@ NO_INDEX = NeighbourIndex(
     np.empty(0, np.int64),
     _NONE,
     _NONE,
-    np.empty((0, 0)),
+    _NONE.reshape(0, 0),
     _NONE,
     _NONE,
     _NONE,
@@ -51,7 +51,7 @@ def new_index(design: DesignRows, with_tree: bool) -> NeighbourIndex:
     _, n_weightings, n_rows = design.weights.shape
     dim = design.points.shape[2]
     capacity = n_rows + PADDING
-    n_lanes = round_up(n_weightings, LANES) if n_weightings > 1 else 0
+    n_lanes = round_up(n_weightings, LANES32) if n_weightings > 1 else 0
     n_leaves = 1
     while n_leaves * LEAF_ROWS < n_rows:
         n_leaves *= 2
@@ -59,7 +59,7 @@ def new_index(design: DesignRows, with_tree: bool) -> NeighbourIndex:
         np.empty(capacity, np.int64),
         np.empty(capacity, np.float32),
         np.empty(capacity, np.float32),
-        aligned(capacity * n_lanes, np.float64).reshape(capacity, n_lanes),
+        aligned(capacity * n_lanes, np.float32).reshape(capacity, n_lanes),
         np.empty(capacity * dim, np.float32),
         np.empty(capacity, np.float32),
         np.empty(capacity, np.float32),

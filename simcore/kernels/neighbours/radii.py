@@ -5,7 +5,7 @@ The rows that tie at that distance are its shell. An `out` of four quantities de
 
 import numpy as np
 
-from simcore.kernels.distances.float32_filter import ALL_LANES
+from simcore.kernels.distances.float32_filter import ALL_LANES, single
 from simcore.kernels.jit import helper, inlined
 from simcore.kernels.neighbours.edges import first_edge, settle_edges, within_lists
 from simcore.kernels.neighbours.measuring import (
@@ -25,7 +25,7 @@ from simcore.kernels.neighbours.ranking import (
     shell_weights,
     start_of_ties,
 )
-from simcore.kernels.neighbours.results import PLANE, Results, position_in, write_weightings
+from simcore.kernels.neighbours.results import PLANE, Results, add_to_tally, position_in, set_tally, write_weightings
 from simcore.kernels.vectors import (
     LANES,
     LANES32,
@@ -33,7 +33,6 @@ from simcore.kernels.vectors import (
     get,
     lanes_at_most,
     load,
-    minimum,
     put,
     splat,
     store,
@@ -119,38 +118,47 @@ def find_shells(
 
 
 @inlined
-def _walk_to_radii(lists: NeighbourLists, places: Places, first: int, k: Vector, results: Results, at: int) -> Vector:
-    """Fill the tally at `at` for the weightings from `first`, and return the weight that each has passed."""
-    weights = results.weightings
-    radius = passed = zero = splat(0.0)
-    for place in range(places.first, places.end, LANES32):
-        weight = load(weights, get(lists.members, place) * weights.shape[1] + first)
-        # A weighting that has its k, or lacks this row, stays as it is.
-        radius = where_at_most(minimum(weight, k - passed), zero, radius, splat(get(lists.exact, place)))
-        passed = passed + weight
-        if lanes_at_most(k, passed) == (1 << LANES) - 1:
-            break
-    store(results.tally, at + RADIUS * PLANE, radius)
-    return passed
+def _tally_radii(lists: NeighbourLists, lane: int, ranks: Vector, results: Results, at: int) -> None:
+    """Fill the tally at `at` with the distances at these ranks of a lane's list, and with 0 for a rank of −1."""
+    store(lists.passed, 0, ranks)  # which has no other use under several weightings
+    for weighting in range(LANES32):
+        rank = int(get(lists.passed, weighting))
+        put(results.tally, at + weighting, get(lists.exact, rank * LANES32 + lane) if rank >= 0 else 0.0)
 
 
 @inlined
+def _walk_to_radii(lists: NeighbourLists, places: Places, first: int, k: Vector, results: Results, at: int) -> Vector:
+    """Fill the tally at `at` for the weightings from `first`, and return the weight that each has passed."""
+    weights = results.weightings
+    rank = passed = zero = single(0)
+    for place in range(places.first, places.end, LANES32):
+        passed = passed + load(weights, get(lists.members, place) * weights.shape[1] + first)
+        rank = rank + where_at_most(k, passed, zero, single(1))
+        if lanes_at_most(k, passed) == ALL_LANES:
+            _tally_radii(lists, places.first, rank, results, at + RADIUS * PLANE)
+            return passed
+    return _walk_to_shells(lists, places, first, k, results, at)  # some weighting ran out, and keeps its last row
+
+
+@helper
 def _walk_to_shells(lists: NeighbourLists, places: Places, first: int, k: Vector, results: Results, at: int) -> Vector:
     """Likewise, a whole shell at a time."""
-    radius = inner_radius = inner_weight = weight = zero = splat(0.0)
+    inner_weight = weight = zero = single(0)
+    rank = inner_rank = single(-1)
     place = places.first
-    while place < places.end and lanes_at_most(k, weight) != (1 << LANES) - 1:
+    while place < places.end and lanes_at_most(k, weight) != ALL_LANES:
         shell, beyond = shell_weights(lists, results.weightings, first, place, places.end_of_ties)
         added = where_at_most(k, weight, zero, shell)
-        inner_radius = where_at_most(added, zero, inner_radius, radius)
+        inner_rank = where_at_most(added, zero, inner_rank, rank)
         inner_weight = where_at_most(added, zero, inner_weight, weight)
-        radius = where_at_most(added, zero, radius, splat(get(lists.exact, place)))
+        rank = where_at_most(added, zero, rank, single(place // LANES32))
         weight = weight + added
         place = beyond
-    store(results.tally, at + RADIUS * PLANE, radius)
-    store(results.tally, at + INNER_RADIUS * PLANE, inner_radius)
-    store(results.tally, at + INNER_WEIGHT * PLANE, inner_weight)
-    store(results.tally, at + WEIGHT * PLANE, weight)
+    _tally_radii(lists, places.first, rank, results, at + RADIUS * PLANE)
+    if len(results.out) > 1:
+        _tally_radii(lists, places.first, inner_rank, results, at + INNER_RADIUS * PLANE)
+        set_tally(results.tally, at + INNER_WEIGHT * PLANE, inner_weight)
+        set_tally(results.tally, at + WEIGHT * PLANE, weight)
     return weight
 
 
@@ -167,15 +175,15 @@ def find_radii_by_weighting(
             known = load(lists.exact, at)
             store(lists.exact, at, where_equal(known, known, known, measure_lanes(points, panels, lists.members, at)))
         for rung in range(len(ks)):
-            k = splat(float(get(ks, rung)))
-            for first in range(0, out.shape[2], LANES):
+            k = single(get(ks, rung))
+            for first in range(0, out.shape[2], LANES32):
                 for lane in range(half, min(half + LANES, block.n_lanes)):
                     places = places_of(lists, ranking, lane, tied_lanes)
-                    at = (lane - half) * LANES
+                    at = (lane - half) * LANES32
                     if len(out) > 1:
                         passed = _walk_to_shells(lists, places, first, k, results, at)
                     else:
                         passed = _walk_to_radii(lists, places, first, k, results, at)
-                    if get(lists.counts, lane) >= length:
-                        store(tally, at, where_at_most(k, passed, load(tally, at), splat(np.nan)))
+                    if get(lists.counts, lane) >= length and lanes_at_most(k, passed) != ALL_LANES:
+                        add_to_tally(tally, at, where_at_most(k, passed, single(0), single(np.nan)))
                 write_weightings(results, rung, first, block.first + half, block.n_lanes - half)

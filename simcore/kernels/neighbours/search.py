@@ -25,7 +25,7 @@ from simcore.kernels.neighbours.measuring import (
 )
 from simcore.kernels.neighbours.radii import find_radii, find_radii_by_weighting, find_shells
 from simcore.kernels.neighbours.ranking import Candidates, NeighbourLists, QueryBlock, new_lists, rank_roughly
-from simcore.kernels.neighbours.results import Results
+from simcore.kernels.neighbours.results import PLANE, Results
 from simcore.kernels.neighbours.sieve import CHUNK, Sieve, clear, collect, lower_minima, new_sieve, set_limit, sift
 from simcore.kernels.neighbours.sorting import power_of_two
 from simcore.kernels.neighbours.votes import count_votes, count_votes_by_weighting
@@ -213,7 +213,7 @@ def nearest(
     may_round = dim >= ROUNDED_FEATURES and capacity >= ROUNDED_PER_RANK * longest * math.sqrt(ks.shape[1])
     filter32 = new_filter(rows, queries, end_query - first_query, most_blocks, may_round)
     workspace = _Workspace(filter32, sieve, index.tree, np.empty(2 * DEEPEST_TREE, np.int64), new_lists(n_slots))
-    tally = aligned((len(out) + 1) * LANES * LANES, np.float64).reshape(-1, LANES, LANES)
+    tally = aligned((len(out) + 1) * PLANE, np.float64).reshape(-1, LANES, LANES32)
     edges = aligned(ks.shape[1] * LANES32, np.int32)
     panels = new_panels(dim)
 

@@ -19,7 +19,7 @@ from simcore.kernels.neighbours.ranking import (
     shell_weights,
     start_of_ties,
 )
-from simcore.kernels.neighbours.results import PLANE, Results, position_in, write_weightings
+from simcore.kernels.neighbours.results import PLANE, Results, add_to_tally, position_in, set_tally, write_weightings
 from simcore.kernels.vectors import (
     LANES,
     LANES32,
@@ -111,23 +111,22 @@ def _walk(lists: NeighbourLists, places: Places, first: int, left: Vector, resul
     """Tally at `at` the votes that are `left`, under the weightings from `first`. Returns those still left."""
     weights = results.weightings
     wanted = left
-    zero = second_class = splat(0.0)
+    zero = second_class = single(0)
     two_classes = len(results.out) == 2  # whose votes can stay in registers
     for place in range(places.first, places.end, LANES32):
         member = get(lists.members, place)
         weight = load(weights, member * weights.shape[1] + first)
         taken = minimum(maximum(left, zero), weight)
         if two_classes:
-            second_class = fma(taken, splat(np.float64(get(results.labels, member))), second_class)
+            second_class = fma(taken, splat(get(results.labels, member)), second_class)
         else:
-            vote_at = at + int(get(results.labels, member)) * PLANE
-            store(results.tally, vote_at, load(results.tally, vote_at) + taken)
+            add_to_tally(results.tally, at + int(get(results.labels, member)) * PLANE, taken)
         left = left - weight
-        if lanes_at_most(left, zero) == (1 << LANES) - 1:
+        if lanes_at_most(left, zero) == ALL_LANES:
             break
     if two_classes:
-        store(results.tally, at, wanted - maximum(left, zero) - second_class)
-        store(results.tally, at + PLANE, second_class)
+        set_tally(results.tally, at, wanted - maximum(left, zero) - second_class)
+        set_tally(results.tally, at + PLANE, second_class)
     return left
 
 
@@ -138,15 +137,16 @@ def _walk_with_ties(
     """Likewise, a whole shell at a time."""
     weights = results.weightings
     place = places.first
-    while place < places.end and lanes_at_most(left, splat(0.0)) != (1 << LANES) - 1:
+    while place < places.end and lanes_at_most(left, single(0)) != ALL_LANES:
         shell, beyond = shell_weights(lists, weights, first, place, places.end_of_ties)
         taken = minimum(left, shell)
-        fraction = taken / maximum(shell, splat(1.0))
-        for tie in range(place, beyond, LANES32):
-            member = get(lists.members, tie)
-            weight = load(weights, member * weights.shape[1] + first)
-            vote_at = at + int(get(results.labels, member)) * PLANE
-            store(results.tally, vote_at, fma(weight, fraction, load(results.tally, vote_at)))
+        for half in range(2):
+            fraction = widened(taken)[half] / maximum(widened(shell)[half], splat(1.0))
+            for tie in range(place, beyond, LANES32):
+                member = get(lists.members, tie)
+                weight = widened(load(weights, member * weights.shape[1] + first))[half]
+                vote_at = at + int(get(results.labels, member)) * PLANE + half * LANES
+                store(results.tally, vote_at, fma(weight, fraction, load(results.tally, vote_at)))
         left = left - taken
         place = beyond
     return left
@@ -162,17 +162,17 @@ def count_votes_by_weighting(
     tied_lanes = settle_all(points, block, ranking, lists)
     for half in range(0, block.n_lanes, LANES):
         for rung in range(len(ks)):
-            k = splat(float(get(ks, rung)))
-            for first in range(0, results.out.shape[2], LANES):
+            k = single(get(ks, rung))
+            for first in range(0, results.out.shape[2], LANES32):
                 for at in range(0, len(results.out) * PLANE, LANES):
                     store(tally, at, splat(0.0))
                 for lane in range(half, min(half + LANES, block.n_lanes)):
                     places = places_of(lists, ranking, lane, tied_lanes)
-                    at = (lane - half) * LANES
+                    at = (lane - half) * LANES32
                     if places.end_of_ties:
                         left = _walk_with_ties(lists, places, first, k, results, at)
                     else:
                         left = _walk(lists, places, first, k, results, at)
-                    if get(lists.counts, lane) >= length:
-                        store(tally, at, where_at_most(left, splat(0.0), load(tally, at), splat(np.nan)))
+                    if get(lists.counts, lane) >= length and lanes_at_most(single(1), left):
+                        add_to_tally(tally, at, where_at_most(left, single(0), single(0), single(np.nan)))
                 write_weightings(results, rung, first, block.first + half, block.n_lanes - half)
