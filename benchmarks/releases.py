@@ -59,6 +59,39 @@ RETUNING = {
         20,
     ),
 }
+# Likewise, but fixed before they were first timed, and never profiled.
+UNSEEN = {
+    "unseen: 16 to 70 rows": (
+        {
+            "problems": ["ilambda"],
+            "dims": [3, 5],
+            "n_per_class": [8, 35],
+            "classifiers": ["quadratic", "parzen", "knn_vote"],
+            "estimators": ["repeated_holdout", "bootstrap_oob", "risk_resubstitution"],
+        },
+        24,
+    ),
+    "unseen: 32 features, 160 rows": (
+        {
+            "problems": ["i4i"],
+            "dims": [32],
+            "n_per_class": [80],
+            "classifiers": ["linear", "parzen", {"name": "knn_volume", "metric": ["euclidean", "pooled"]}],
+            "estimators": [{"name": "kfold", "repeats": 3}, "bootstrap_632_plus"],
+        },
+        16,
+    ),
+    "unseen: three classes, 300 rows": (
+        {
+            "problems": [{"name": "mixture", "classes": [{"mean": [x]} for x in (0.0, 2.0, 4.5)]}],
+            "dims": [5],
+            "n_per_class": [100],
+            "classifiers": TUNED,
+            "estimators": ["holdout", "kfold", {"name": "bootstrap", "resamples": 30}],
+        },
+        16,
+    ),
+}
 PAPER_TRIALS = 16
 SHARD_TRIALS = 8
 
@@ -105,7 +138,7 @@ def compare(ref: str = RELEASE, scale: float = 1.0) -> str:
         subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
         paper = tomllib.loads((tree / "jobs" / "paper.toml").read_text())
         with timer_for(tree, SIMCORE_CACHE_DIR=f"{folder}/kernels") as earlier, timer_for(ROOT) as current:
-            for name, (job, trials) in {"`paper`": (paper, PAPER_TRIALS), **RETUNING}.items():
+            for name, (job, trials) in {"`paper`": (paper, PAPER_TRIALS), **RETUNING, **UNSEEN}.items():
                 before, now = seconds_per_trial([earlier, current], job, max(1, round(trials * scale)))
                 rows.append([name, shown(before), shown(now), times(before / now, TARGET)])
     return markdown(["One trial of every cell", ref, "This checkout", "Ratio"], rows)

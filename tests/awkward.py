@@ -38,3 +38,29 @@ def awkward_sample(kind, seed, largest_class=14):
 
 def unit_of(kind):
     return {"tiny": 1e-8, "huge": 1e8, "mixed_scales": 1e8}.get(kind, 1.0)
+
+
+def near_the_boundary(fits, Z):
+    """Points ever closer to the first fit's boundary, by bisecting between points that it tells apart."""
+
+    def choice(points):
+        return fits.scores(points[None])[:, 0].argmax(axis=0)
+
+    left, right = Z[:40], Z[-40:]
+    found = []
+    for _ in range(45):
+        middle = (left + right) / 2
+        as_left = (choice(middle) == choice(left))[:, None]
+        left, right = np.where(as_left, middle, left), np.where(as_left, right, middle)
+        found.append(middle)
+    return np.vstack(found)
+
+
+# For features that are rounded to integers.
+SPOILERS = {
+    "plain": lambda X: X,
+    "one long axis": lambda X: X * np.where(np.arange(X.shape[1]) == 3, 1e4, 1),
+    "lengths of every size": lambda X: X * np.logspace(-25, 5, len(X))[np.argsort(X[:, 0]), None],
+    # Every feature is rounded the same way, so that the errors add up.
+    "one direction": lambda X: np.abs(X[:, :1]) + 1e-7 * X,
+}

@@ -12,22 +12,23 @@ from simcore.rules.searching import TREE_ROWS
 from simcore.rules.threads import over_spans
 from simcore.rules.whitened import QueriedDesigns, Whitened
 
-# A race saves more than its calls cost from so many pairs of a query and a row. A query counts for no more rows than these.
-FEWEST_PAIRS = 400_000
-MOST_COUNTED_ROWS = 400
+FEWEST_PAIRS = 400_000  # of a query and a row, from which a race saves more than its calls cost
+MOST_PAIRED_ROWS = 400  # it saves no more for each query with more rows than these
 ROWS_PER_RANK = 200  # with more, a search sorts so few of them that it is quicker; but k = 1 needs no counting
 MOST_FEATURES = 64  # with more, too many calls are close
+MOST_NUMBERS = 500_000  # of a design set, which each block of queries reads in turn
 SMALLEST_SCALE = 1e-6
 
 
 def _race_pays(queried: QueriedDesigns, ks: Array) -> bool:
     """Not where rows tie, since most calls would be close; nor where a tree skips most rows."""
-    geometry = queried.geometry
-    sample = geometry.sample
+    sample = queried.geometry.sample
     n_queries = queried.points.shape[1]
-    if n_queries < LANES32 or len(ks) * n_queries * min(sample.size, MOST_COUNTED_ROWS) < FEWEST_PAIRS:
+    if n_queries < LANES32 or len(ks) * n_queries * min(sample.size, MOST_PAIRED_ROWS) < FEWEST_PAIRS:
         return False
-    if sample.dim > MOST_FEATURES or sample.size >= TREE_ROWS << sample.dim or sample.has_ties:
+    if sample.dim > MOST_FEATURES or sample.size * sample.dim > MOST_NUMBERS:
+        return False
+    if sample.size >= TREE_ROWS << sample.dim or sample.has_ties:
         return False
     counts = queried.designs.counts
     is_countable = counts.min() >= 2 and counts.max() <= neighbours.HEAVIEST_CLASS
@@ -64,14 +65,16 @@ def by_volume(queried: QueriedDesigns, ks: Array, offsets: Array) -> RoughDecisi
 
 
 def _two_class_quotas(ks: Array, vote_weights: Array) -> Array:
-    """[fit, heat, class]. The first class has v of the k votes or more just if its v-th row precedes the other's k − v + 1-th.
+    """[fit, heat, class]. The first class gets v of k votes or more if its v-th row beats the other's (k − v + 1)-th.
 
-    One heat is for the votes with which it wins. If a tie is possible, another is for those with which it does not lose.
+    One heat is for the votes that win. If a tie is possible, another is for the votes that do not lose.
     """
     balanced = np.round(ks * vote_weights[1] / vote_weights.sum())
     with np.errstate(divide="ignore"):
-        first_share = decide(np.log(np.array([balanced, ks - balanced]) * vote_weights[:, None, None]))[0]
-    votes = balanced + (np.hstack([first_share < 1, first_share == 0]) if 0.5 in first_share else first_share < 1)
+        share_at_balance = decide(np.log(np.array([balanced, ks - balanced]) * vote_weights[:, None, None]))[0]
+    to_win = balanced + (share_at_balance < 1)
+    not_to_lose = balanced + (share_at_balance == 0)
+    votes = to_win if (to_win == not_to_lose).all() else np.hstack([to_win, not_to_lose])
     return np.stack([votes, ks - votes + 1], axis=2)
 
 

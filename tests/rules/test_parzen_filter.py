@@ -1,8 +1,8 @@
-"""Parzen's float32 filter keeps within its bound, and so decides exactly as float64 and the naive twin do."""
+"""Parzen's filters keep within their bounds, and so decide exactly as float64 and the naive twin do."""
 
 import numpy as np
 import pytest
-from awkward import KINDS, awkward_sample, unit_of
+from awkward import KINDS, SPOILERS, awkward_sample, near_the_boundary, unit_of
 from naive import rules as naive
 from numpy.testing import assert_array_equal
 
@@ -17,33 +17,19 @@ METRICS = ["euclidean", "standardized", "pooled", "class", "adaptive"]
 
 @pytest.fixture(autouse=True)
 def filter_small_calls_too(monkeypatch):
-    monkeypatch.setattr(parzen, "FILTERED_WORK", 0)
+    for least in ("FILTERED_WORK", "BOUNDED_WORK", "BOUNDED_WIDTH"):
+        monkeypatch.setattr(parzen, least, 0)
+    monkeypatch.setattr(parzen, "BOUNDED_ROWS", 1)
 
 
 def fitted(designs, metric, size, threshold=0.0):
     return RULES["parzen"].parse({"metric": metric, "size": size, "threshold": threshold}).fit(designs)
 
 
-def rough_scores(fits, Z):
+def rough_scores(fits, Z, scores=parzen.Parzen.rough_scores):
     rule, designs = fits.rule, fits.designs
     queried = QueriedDesigns(fits.metric, rule.geometry(designs, fits.metric), designs, Z[None] - designs.sample.origin)
-    return rule.rough_scores(queried, fits.tuning.values[:, None])
-
-
-def near_the_boundary(fits, Z):
-    """Points ever closer to the first fit's boundary, by bisecting between points that it tells apart."""
-
-    def choice(points):
-        return fits.scores(points[None])[:, 0].argmax(axis=0)
-
-    left, right = Z[:40], Z[-40:]
-    found = []
-    for _ in range(45):
-        middle = (left + right) / 2
-        as_left = (choice(middle) == choice(left))[:, None]
-        left, right = np.where(as_left, middle, left), np.where(as_left, right, middle)
-        found.append(middle)
-    return np.vstack(found)
+    return scores(rule, queried, fits.tuning.values[:, None])
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -76,15 +62,6 @@ def test_the_bound_holds_and_resamples_decide_as_float64(kind):
             rough, errors = rough_scores(fits, Z)
             assert (np.abs(rough - exact) <= errors + 1e-12 * np.abs(exact)).all(), (metric, size)
             assert_array_equal(fits.decisions(Z[None]), decide(exact))
-
-
-SPOILERS = {
-    "plain": lambda X: X,
-    "one long axis": lambda X: X * np.where(np.arange(X.shape[1]) == 3, 1e4, 1),
-    "lengths of every size": lambda X: X * np.logspace(-25, 5, len(X))[np.argsort(X[:, 0]), None],
-    # Every feature is rounded the same way, so that the errors add up.
-    "one direction": lambda X: np.abs(X[:, :1]) + 1e-7 * X,
-}
 
 
 @pytest.mark.parametrize("dim", [49, 130])
@@ -139,3 +116,37 @@ def test_the_bound_is_tight_enough_to_settle_ordinary_points(metric):
     X = rng.normal(size=(600, 16)) + 0.5 * y[:, None] + 1e6
     _, errors = rough_scores(fitted(Designs(Sample(X, y)), metric, 1.5), X + rng.normal(size=X.shape) / 2)
     assert errors.max() < (1e-2 if metric == "adaptive" else 2e-4)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "lone_row"])
+def test_the_bound_from_the_moments_holds(kind, seed):
+    X, y, Z = awkward_sample(kind, seed, largest_class=300)
+    Z = np.vstack([Z, X, X[:3] * 1e12, X[:3] * 1e30])
+    weights = np.vstack([np.ones(len(y)), np.random.default_rng(0).poisson(1.0, (2, len(y)))])
+    for size in [parzen.NARROWEST_BOUNDED, 0.7, 2.0, 5.0, 30.0, 1e25]:
+        fits = fitted(Designs(Sample(X, y), weights), "class", size)
+        exact = fits.scores(Z[None])
+        rough, errors = rough_scores(fits, Z, parzen.Parzen.bounded_scores)
+        assert (np.abs(rough - exact) <= errors).all(), size
+        assert_array_equal(fits.decisions(Z[None]), decide(exact))
+
+
+def test_the_bound_from_the_moments_is_reached_by_a_class_of_two_points():
+    """Bennett's is exact for one far point against a near heap, so any tighter bound would fail here."""
+    y = np.repeat([0, 1], 40)
+    X = (np.arange(80) % 40 == 0)[:, None] + 1e-9 * np.random.default_rng(0).normal(size=(80, 1))
+    fits = fitted(Designs(Sample(X, y)), "class", 30.0)
+    Z = np.linspace(20, 100, 9)[:, None]
+    rough, errors = rough_scores(fits, Z, parzen.Parzen.bounded_scores)
+    places = (fits.scores(Z[None]) - rough) / errors
+    assert 0.9 < places.max() <= 1
+
+
+def test_the_moments_settle_most_points_under_a_wide_kernel():
+    rng = np.random.default_rng(4)
+    y = np.repeat([0, 1], 300)
+    X, Z = rng.normal(size=(2, 600, 8)) * (1 + y[:, None])
+    fits = RULES["parzen"].parse({"metric": "class", "size": 3.0, "threshold": "gaussian"}).fit(Designs(Sample(X, y)))
+    rough = rough_scores(fits, Z, parzen.Parzen.bounded_scores).decided(fits.tuning.offsets)
+    assert 0 < rough.close.mean() < 0.3

@@ -73,7 +73,7 @@ def whiten(points: Real3, centres: Real2, whiteners: Real3, out: Real3) -> None:
 
 @inlined
 def _transpose(whiteners: Array, transposed: Array, extents: Array) -> None:
-    """transposed[matrix, axis, feature], and extents[matrix, axis, 2]: the features that a tile from that axis needs."""
+    """transposed[matrix, axis, feature], and extents[matrix, axis, 2]: the features that a tile from there needs."""
     n_matrices, dim, _ = whiteners.shape
     for m in range(n_matrices):
         for tile_start in range(0, dim, TILE_ROWS):

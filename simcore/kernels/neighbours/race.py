@@ -83,7 +83,7 @@ def _enter_class(filter32: Float32Filter, block: int, nearest: Vector, scale: Ve
     store(standing, NEAREST, nearest)
     store(standing, SCALE, scale)
     store(standing, RELATIVE, where_at_most(error, single(LARGEST_ERROR), relative, single(np.inf)))
-    store(standing, ABSOLUTE, fma(single(8.8) * error, norm, single(COARSE_FLOOR)))  # `norm` is rough too
+    store(standing, ABSOLUTE, fma(single(8.8) * error, norm, single(2 * COARSE_FLOOR)))  # `norm` is rough too
 
 
 @inlined
