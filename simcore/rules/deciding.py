@@ -1,7 +1,9 @@
-"""Decisions alone. Filters settle the clear points, one after another, and float64 scores settle the rest."""
+"""Decisions alone. A filter settles the clear points, and float64 scores settle the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
+
+import numpy as np
 
 from simcore.data.designs import Designs, listed_rows
 from simcore.kernels.jit import Array
@@ -9,6 +11,21 @@ from simcore.rules.interface import decide
 from simcore.rules.offsets import with_offsets
 from simcore.rules.scoring import Scorer, are_weightings
 from simcore.rules.whitened import QueriedDesigns
+
+
+def _flat_places(by_fit: Array, fits: Array | slice, places: Array) -> Array:
+    n_fits, n_points = by_fit.shape[:2]
+    return places if n_fits == 1 else places + n_points * np.arange(n_fits)[fits, None]
+
+
+def points_at(points: Array, fits: Array | slice, places: Array) -> Array:
+    """Of points[fit or 1, point, feature], those at places[listed fit, place]. NumPy's own indexing is slower."""
+    return points.reshape(-1, points.shape[2]).take(_flat_places(points, fits, places), axis=0)
+
+
+def put_at(by_fit: Array, fits: Array | slice, places: Array, values: Array) -> None:
+    """Set by_fit[fit, point] at places[listed fit, place]."""
+    by_fit.put(_flat_places(by_fit, fits, places), values)
 
 
 class Question(NamedTuple):
@@ -19,11 +36,7 @@ class Question(NamedTuple):
     points: Array  # [fit or 1, point, feature]
 
     def part(self, fits: Array, places: Array) -> Question:
-        """Of some fits, each with its points at places[fit, point]."""
-        _, n_points, dim = self.points.shape
-        if len(self.points) > 1:
-            places = places + n_points * fits[:, None]
-        points = self.points.reshape(-1, dim).take(places, axis=0)
+        points = points_at(self.points, fits, places)
         return Question(self.designs.take(fits), self.metric, self.values[fits], self.offsets[fits], points)
 
 
@@ -37,28 +50,31 @@ type Filter = Callable[[QueriedDesigns, Array, Array], RoughDecisions | None]
 
 
 class Decider(Scorer):
-    def filters(self) -> list[Filter]:
-        """The quickest first."""
-        return []
+    def filter(self) -> Filter | None:
+        return None
 
-    def decide(self, question: Question, filters: Sequence[Filter]) -> Array:
+    def decide_exactly(self, question: Question) -> Array:
         """[class, fit, point]: what `score` and the offsets decide."""
         designs, metric, values, offsets, points = question
-        if filters and not are_weightings(designs, metric, values, points):  # those share their distances
-            queried = QueriedDesigns(metric, self.geometry(designs, metric), designs, points)
-            for n_tried, decide_roughly in enumerate(filters, start=1):
-                if rough := decide_roughly(queried, values, offsets):
-                    return self._settle(question, rough, filters[n_tried:])
         scores = self.score(designs, metric, values, points)[:, :, 0]
         return decide(with_offsets(scores, designs.sample.log_priors, offsets))
 
-    def _settle(self, question: Question, rough: RoughDecisions, filters: Sequence[Filter]) -> Array:
+    def decide(self, question: Question) -> Array:
+        """The same, sooner."""
+        designs, metric, values, offsets, points = question
+        decide_roughly = self.filter()
+        rough = None
+        if decide_roughly and not are_weightings(designs, metric, values, points):  # those share their distances
+            queried = QueriedDesigns(metric, self.geometry(designs, metric), designs, points)
+            rough = decide_roughly(queried, values, offsets)
+        if rough is None:
+            return self.decide_exactly(question)
+
         decisions, close = rough
         fits = close.any(axis=1).nonzero()[0]
         if len(fits):
             places, _ = listed_rows(close[fits])
-            settled = self.decide(question.part(fits, places), filters)
-            flat_places = places + close.shape[1] * fits[:, None]
+            settled = self.decide_exactly(question.part(fits, places))
             for of_class, settled_of_class in zip(decisions, settled, strict=True):
-                of_class.put(flat_places, settled_of_class)
+                put_at(of_class, fits, places, settled_of_class)
         return decisions

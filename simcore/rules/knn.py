@@ -83,8 +83,8 @@ class KnnVolume(NeighbourCosts, DensityRule):
             return volumes.log_densities_with_ties(queried, values)
         return volumes.log_densities(queried, values)
 
-    def filters(self) -> list[Filter]:
-        return [racing.by_volume]
+    def filter(self) -> Filter:
+        return racing.by_volume
 
 
 class KnnVote(NeighbourCosts):
@@ -116,5 +116,5 @@ class KnnVote(NeighbourCosts):
         decisions.log_vote_fractions(votes.reshape(sample.n_classes, -1), sample.priors / sample.shares)
         return votes
 
-    def filters(self) -> list[Filter]:
-        return [racing.by_vote]
+    def filter(self) -> Filter:
+        return racing.by_vote

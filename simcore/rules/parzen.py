@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self, get_args
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,18 +13,18 @@ from simcore.data.designs import Designs
 from simcore.data.sample import Shape
 from simcore.errors import InputError
 from simcore.kernels import distances
-from simcore.kernels.distances import ClassTerms, DesignRows, KernelLadder, KernelSizes, Queries
-from simcore.kernels.distances.kernel_sums import SMALLEST_SUM
+from simcore.kernels.distances import DesignRows, KernelLadder, KernelSizes, Queries
+from simcore.kernels.distances.kernel_sums import SMALLEST_SUM, TERM_WORK
 from simcore.kernels.jit import Array
 from simcore.kernels.vectors import LANES
 from simcore.rules import nanoseconds as ns
+from simcore.rules import parzen_filter
 from simcore.rules.cube import TurnedPart, turned_parts
 from simcore.rules.deciding import Filter, RoughDecisions
 from simcore.rules.geometry import DIAGONAL_METRICS, Geometry, Metric
 from simcore.rules.metric_costs import MetricCost
 from simcore.rules.threads import over_spans
 from simcore.rules.ties import is_local, log_size_corrections
-from simcore.rules.tilting import bounded_log_sums
 from simcore.rules.tuned import Auto, Candidates, TunedFits, TunedRule, candidates
 from simcore.rules.tuning import OCTAVE, WIDENINGS, Ladder
 from simcore.rules.volumes import log_unit_ball
@@ -33,27 +33,8 @@ from simcore.rules.whitened import QueriedDesigns
 Size = Annotated[float, Field(ge=1e-100, le=1e100)]
 STEP = 2 ** (1 / OCTAVE)
 RUNGS = range(-6, 10)  # about the size that suits a density estimate; decisions prefer wider kernels
-TERM_WORK = 12  # multiply-adds that take as long as one exponential
-FILTERED_WORK = 3e6  # multiply-adds, from which the float32 filter saves more than its calls cost
-# Bounds from the moments pay from so much work, so many rows in a class, and so wide a kernel: size² over the features.
-BOUNDED_WORK = 2e7
-BOUNDED_ROWS = 50
-BOUNDED_WIDTH = 1 / 8
-MOST_BOUNDED_FEATURES = 32
-NARROWEST_BOUNDED = 0.25  # size: at this, a row at the mean distance keeps a tilted weight of 1e-111
-NO_ADAPTATION = np.zeros((1, 1))
 MOST_CUBE_FEATURES = 2000  # where its axes turn, which takes square matrices
 FORMS = {"gaussian": distances.SMOOTH, "ball": distances.BALL, "cube": distances.CUBE}
-
-
-class RoughScores(NamedTuple):
-    scores: Array  # [class, fit, query]
-    errors: Array  # the most by which each may be off
-
-    def decided(self, offsets: Array) -> RoughDecisions:
-        rough = RoughDecisions(np.empty(self.scores.shape), np.zeros(self.scores.shape[1:], bool))
-        distances.decide_roughly(*self, offsets, *rough)
-        return rough
 
 
 class DensityRule(TunedRule):
@@ -144,7 +125,7 @@ class Parzen(DensityRule):
             if nearby is not None:
                 nearby += np.exp(log_sums)
             distances.to_log_densities(
-                _class_terms(queried, label, metric.log_dets, metric.adaptation), kernel_sizes, log_sums
+                queried.class_terms(label, metric.log_dets, metric.adaptation), kernel_sizes, log_sums
             )
         if nearby is not None:
             # A kernel wider than the data's spread blurs their steps, and leaves no ties.
@@ -153,52 +134,14 @@ class Parzen(DensityRule):
             scores += log_size_corrections(sample, class_sizes) * (narrow & is_local(nearby, class_sizes))
         return scores
 
-    def rough_scores(self, queried: QueriedDesigns, values: Array) -> RoughScores:
-        """At one size, from float32 sums."""
-        sample = queried.geometry.sample
+    def _decide_roughly(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
+        if not parzen_filter.pays(queried):
+            return None
         _, kernel_sizes = self._kernel_ladder(queried.geometry, values)
-        sizes = kernel_sizes.sizes[:, 0]
-        scores = queried.empty_scores(1)[:, :, 0]
-        errors = np.empty(scores.shape)
-        per_class = queried.geometry.per_class
-        if not per_class:
-            rows, metric, _ = queried.whitened(None)
-            _sum_roughly(rows, sample.bounds, metric.queries, sizes, scores, errors)
-        for label in range(sample.n_classes):
-            if per_class:
-                rows, metric, _ = queried.whitened(label)
-                bounds = np.array([0, len(rows.labels)])
-                _sum_roughly(rows, bounds, metric.queries, sizes, scores[None, label], errors[None, label])
-            terms = _class_terms(queried, label, metric.log_dets, metric.adaptation)
-            distances.to_log_densities(terms, kernel_sizes, scores[label, :, None])
-        return RoughScores(scores, errors + _tie_errors(queried) if sample.has_ties else errors)
+        return parzen_filter.decide(queried, kernel_sizes, offsets)
 
-    def bounded_scores(self, queried: QueriedDesigns, values: Array) -> RoughScores:
-        """At one size under the class metric, from the classes' moments."""
-        geometry = queried.geometry
-        _, kernel_sizes = self._kernel_ladder(geometry, values)
-        scores, errors = bounded_log_sums(queried.designs, geometry, values[:, 0], queried.points)
-        for label, of_class in enumerate(scores):
-            terms = _class_terms(queried, label, geometry.log_dets[:, label, None], 0.0)
-            distances.to_log_densities(terms, kernel_sizes, of_class[:, None])
-        return RoughScores(scores, errors + _tie_errors(queried) if geometry.sample.has_ties else errors)
-
-    def _by_moments(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
-        sample = queried.geometry.sample
-        if queried.metric != "class" or _work(queried) < BOUNDED_WORK or sample.dim > MOST_BOUNDED_FEATURES:
-            return None
-        is_wide_enough = values.mean() ** 2 >= BOUNDED_WIDTH * sample.dim and values.min() >= NARROWEST_BOUNDED
-        if not (is_wide_enough and queried.designs.counts.min() >= BOUNDED_ROWS):
-            return None
-        return self.bounded_scores(queried, values).decided(offsets)
-
-    def _by_float32(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
-        if queried.points.shape[1] <= LANES or _work(queried) < FILTERED_WORK:
-            return None
-        return self.rough_scores(queried, values).decided(offsets)
-
-    def filters(self) -> list[Filter]:
-        return [self._by_moments, self._by_float32] if self.kernel == "gaussian" and self.shape == 1 else []
+    def filter(self) -> Filter | None:
+        return self._decide_roughly if self.kernel == "gaussian" and self.shape == 1 else None
 
     def n_rungs(self, cost: MetricCost) -> float:
         return len(self.values) if self.values else len(RUNGS) + (2 * WIDENINGS * OCTAVE if cost.in_span else 0)
@@ -235,24 +178,6 @@ def _kernel_constants(kernel: str, shape: float, most_dims: int) -> Array:
     return np.array([np.exp(log_b), log_unit_ball(dims) + gammaln(dims / (2 * shape) + 1) - dims / 2 * log_b])
 
 
-def _class_terms(queried: QueriedDesigns, label: int, log_dets: Array, adaptation: Array | float) -> ClassTerms:
-    adaptation = adaptation if queried.metric == "adaptive" else NO_ADAPTATION
-    terms = (queried.log_priors[label], log_dets, adaptation, queried.class_sizes[label])
-    return ClassTerms(*map(np.ascontiguousarray, terms))
-
-
-def _work(queried: QueriedDesigns) -> float:
-    """Multiply-adds, for the sums in float64."""
-    sample = queried.geometry.sample
-    return len(queried.designs) * queried.points.shape[1] * sample.size * (sample.dim + TERM_WORK)
-
-
-def _tie_errors(queried: QueriedDesigns) -> Array:
-    """[class, fit, 1]: where rows tie, a rough score does not know whether the corrections apply."""
-    corrections = log_size_corrections(queried.geometry.sample, queried.class_sizes)
-    return np.abs(np.broadcast_to(corrections, (*queried.class_sizes.shape, 1)))[:, :, 0]
-
-
 def _sum_kernels(rows: DesignRows, queries: Queries, ladder: KernelLadder, out: Array) -> None:
     """out[design, rung, query]: ln of the sums of the kernel over the rows."""
     n_fits, n_weightings, n_rows = rows.weights.shape
@@ -274,16 +199,6 @@ def _sum_turned_cubes(parts: Iterable[TurnedPart], ladder: KernelLadder, out: Ar
         log_sums = np.empty((len(fits), out.shape[1], part.queries.points.shape[1]))
         _sum_kernels(part.rows, part.queries, part_ladder, log_sums)
         out[part.fit, :, part.which] = np.hstack(list(log_sums))
-
-
-def _sum_roughly(rows: DesignRows, bounds: Array, queries: Queries, sizes: Array, out: Array, errors: Array) -> None:
-    _, n_fits, n_queries = out.shape
-    over_spans(
-        lambda span: distances.rough_log_sums(rows, bounds, queries, sizes, span, out, errors),
-        n_fits,
-        n_queries,
-        work_per_query=rows.weights.shape[2] * (queries.points.shape[2] + TERM_WORK) / 2,
-    )
 
 
 def _median_spreads(designs: Designs) -> Array:

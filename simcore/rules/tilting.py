@@ -7,6 +7,10 @@ from simcore.kernels import distances
 from simcore.kernels.jit import Array
 from simcore.rules.geometry import Geometry, squared_distances
 
+# Within these limits, a row at the mean distance keeps a tilted weight of 1e-111 or more.
+MOST_FEATURES = 32
+NARROWEST = 0.25  # of the sizes
+
 
 def _own_lengths(designs: Designs, geometry: Geometry) -> Array:
     """[fit, row]: the squared distance to the row's class mean, or 0 if the design set lacks the row."""
@@ -41,7 +45,7 @@ def _tilted_classes(designs: Designs, geometry: Geometry, rates: Array) -> dista
 def bounded_log_sums(designs: Designs, geometry: Geometry, sizes: Array, points: Array) -> tuple[Array, Array]:
     """[class, fit, query]: ln of the sums at sizes[fit], and the most by which they may be off.
 
-    Every class must have rows, and the kernel must be wide enough that not all their tilted weights underflow.
+    Every class must have rows.
     """
     rates = 0.5 / sizes**2
     log_sums = geometry.to_means(points)

@@ -219,11 +219,12 @@ class TunedFits(Fits):
 
     def decisions(self, features: Array) -> Array:
         points = from_origin(features, self.designs.sample.origin)
-        filters = [] if self.rule.sweep else self.rule.filters()  # a sweep shares its float64 distances
+        rule = self.rule
+        decide_part = rule.decide_exactly if rule.sweep else rule.decide  # a sweep shares its float64 distances
         by_part = []
         for metric, fits, designs, values in self._parts:
             question = Question(designs, metric, values, self.tuning.offsets[fits], part_of(points, fits))
-            by_part.append(self.rule.decide(question, filters))
+            by_part.append(decide_part(question))
         return in_fit_order(by_part, [part.fits for part in self._parts])
 
     def _tuning_scores(self, fit: int, place: int, n_members: int) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from simcore.data.designs import Designs
 from simcore.kernels import passes
-from simcore.kernels.distances import DesignRows, Queries
+from simcore.kernels.distances import ClassTerms, DesignRows, Queries
 from simcore.kernels.distances.inputs import GROUP, SCALE, UNUSED
 from simcore.kernels.jit import ABSENT, Array
 from simcore.memo import Memo
@@ -18,6 +18,7 @@ from simcore.rules.geometry import Geometry
 
 ADAPTIVE_SHRINK = 0.9  # the fraction of the variance along x − M that the adaptive metric removes
 AT_THE_MEAN = 1e-18  # a squared whitened distance that is only rounding
+NO_ADAPTATION = np.zeros((1, 1))
 
 
 class LocalMetric(NamedTuple):
@@ -65,6 +66,12 @@ class QueriedDesigns:
         """[class, design, rung, query]"""
         return np.empty((*self.class_sizes.shape[:2], n_rungs, self.points.shape[1]))
 
+    def class_terms(self, label: int, log_dets: Array, adaptation: Array | float = 0.0) -> ClassTerms:
+        """What turns a class's kernel sums into densities."""
+        adaptation = adaptation if self.metric == "adaptive" else NO_ADAPTATION
+        terms = (self.log_priors[label], log_dets, adaptation, self.class_sizes[label])
+        return ClassTerms(*map(np.ascontiguousarray, terms))
+
     def _shared[T](self, what: Hashable, compute: Callable[[], T]) -> T:
         """Every rule leaves out the same members, so they share what is made of those."""
         if self.downdate is None or not self.designs.is_small:
@@ -76,14 +83,16 @@ class QueriedDesigns:
 
     def _whitened(self, label: int | None) -> Whitened:
         geometry = self.geometry
-        sample = geometry.sample
-        weights = self.designs.weights[:, sample.rows_of(label)]
+        metric = self._class_metric(label) if geometry.per_class else self._common_metric
+        memo = geometry.remember(("memo", label), Memo) if len(self.designs) == 1 else None
+        return Whitened(self.white_rows(label), metric, memo)
+
+    def white_rows(self, label: int | None) -> DesignRows:
+        geometry = self.geometry
+        weights = self.designs.weights[:, geometry.sample.rows_of(label)]
         by_weighting = np.ascontiguousarray(weights).reshape(len(geometry.counts), -1, weights.shape[1])
         points, groups, labels = geometry.rows_of(label)
-        rows = DesignRows(points, by_weighting, groups, labels)
-        metric = self._class_metric(label) if geometry.per_class else self._common_metric
-        memo = geometry.remember(("memo", label), Memo) if len(weights) == 1 else None
-        return Whitened(rows, metric, memo)
+        return DesignRows(points, by_weighting, groups, labels)
 
     @cached_property
     def _common_metric(self) -> LocalMetric:

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from simcore.data.designs import Designs
 from simcore.data.sample import Sample
-from simcore.rules import RULES, parzen
+from simcore.rules import RULES, parzen_filter, tilting
 from simcore.rules.interface import decide
 from simcore.rules.whitened import QueriedDesigns
 
@@ -18,18 +18,19 @@ METRICS = ["euclidean", "standardized", "pooled", "class", "adaptive"]
 @pytest.fixture(autouse=True)
 def filter_small_calls_too(monkeypatch):
     for least in ("FILTERED_WORK", "BOUNDED_WORK", "BOUNDED_WIDTH"):
-        monkeypatch.setattr(parzen, least, 0)
-    monkeypatch.setattr(parzen, "BOUNDED_ROWS", 1)
+        monkeypatch.setattr(parzen_filter, least, 0)
+    monkeypatch.setattr(parzen_filter, "BOUNDED_ROWS", 1)
 
 
 def fitted(designs, metric, size, threshold=0.0):
     return RULES["parzen"].parse({"metric": metric, "size": size, "threshold": threshold}).fit(designs)
 
 
-def rough_scores(fits, Z, scores=parzen.Parzen.rough_scores):
+def rough_scores(fits, Z, scores=parzen_filter.float32_scores):
     rule, designs = fits.rule, fits.designs
     queried = QueriedDesigns(fits.metric, rule.geometry(designs, fits.metric), designs, Z[None] - designs.sample.origin)
-    return scores(rule, queried, fits.tuning.values[:, None])
+    _, kernel_sizes = rule._kernel_ladder(queried.geometry, fits.tuning.values[:, None])
+    return scores(queried, kernel_sizes)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -124,10 +125,10 @@ def test_the_bound_from_the_moments_holds(kind, seed):
     X, y, Z = awkward_sample(kind, seed, largest_class=300)
     Z = np.vstack([Z, X, X[:3] * 1e12, X[:3] * 1e30])
     weights = np.vstack([np.ones(len(y)), np.random.default_rng(0).poisson(1.0, (2, len(y)))])
-    for size in [parzen.NARROWEST_BOUNDED, 0.7, 2.0, 5.0, 30.0, 1e25]:
+    for size in [tilting.NARROWEST, 0.7, 2.0, 5.0, 30.0, 1e25]:
         fits = fitted(Designs(Sample(X, y), weights), "class", size)
         exact = fits.scores(Z[None])
-        rough, errors = rough_scores(fits, Z, parzen.Parzen.bounded_scores)
+        rough, errors = rough_scores(fits, Z, parzen_filter.bounded_scores)
         assert (np.abs(rough - exact) <= errors).all(), size
         assert_array_equal(fits.decisions(Z[None]), decide(exact))
 
@@ -138,7 +139,7 @@ def test_the_bound_from_the_moments_is_reached_by_a_class_of_two_points():
     X = (np.arange(80) % 40 == 0)[:, None] + 1e-9 * np.random.default_rng(0).normal(size=(80, 1))
     fits = fitted(Designs(Sample(X, y)), "class", 30.0)
     Z = np.linspace(20, 100, 9)[:, None]
-    rough, errors = rough_scores(fits, Z, parzen.Parzen.bounded_scores)
+    rough, errors = rough_scores(fits, Z, parzen_filter.bounded_scores)
     places = (fits.scores(Z[None]) - rough) / errors
     assert 0.9 < places.max() <= 1
 
@@ -148,5 +149,5 @@ def test_the_moments_settle_most_points_under_a_wide_kernel():
     y = np.repeat([0, 1], 300)
     X, Z = rng.normal(size=(2, 600, 8)) * (1 + y[:, None])
     fits = RULES["parzen"].parse({"metric": "class", "size": 3.0, "threshold": "gaussian"}).fit(Designs(Sample(X, y)))
-    rough = rough_scores(fits, Z, parzen.Parzen.bounded_scores).decided(fits.tuning.offsets)
+    rough = rough_scores(fits, Z, parzen_filter.bounded_scores).decided(fits.tuning.offsets)
     assert 0 < rough.close.mean() < 0.3

@@ -44,6 +44,7 @@ EDGE = 1 + 2e-9  # a point on the edge of a ball or cube, to rounding, is inside
 SMALLEST_SUM = 1e-130
 # Each squaring doubles the exponential's error, which must stay below the tie tolerance.
 LONGEST_CHAIN = 16
+TERM_WORK = 12  # multiply-adds that take as long as one exponential
 TINY = 2.0**-500  # added to squares, so that they never become slow subnormals
 
 

@@ -12,7 +12,8 @@ import numpy as np
 from simcore.kernels.jit import Real1, Real2, Real3, kernel
 from simcore.kernels.vectors import LANES, exp2, fma, load_first, log, splat, square_root, store_first, where_at_most
 
-LARGEST_EXPONENT = 500.0
+LARGEST_EXPONENT = 500.0  # beyond it, the exponent itself bounds the gap
+LARGEST_ERROR = 1e100
 ROUNDING = 1e-6  # relative: far more than whitening and these formulas can lose
 
 
@@ -33,7 +34,7 @@ def bound_log_sums(classes: TiltedClasses, rates: Real1, lengths: Real3, errors:
     """
     n_classes, n_fits, n_queries = lengths.shape
     one = splat(1.0)
-    largest = splat(LARGEST_EXPONENT)
+    half = splat(0.5)
     for c in range(n_classes):
         for fit in range(n_fits):
             reach = classes.reaches[fit, c]
@@ -46,9 +47,9 @@ def bound_log_sums(classes: TiltedClasses, rates: Real1, lengths: Real3, errors:
                 slope = square_root(length) * splat(2 * rates[fit])
                 exponent = slope * splat(reach)  # the largest of any row
                 excess = exp2(exponent, 1 / math.log(2.0)) - one - exponent
-                half_gap = splat(0.5) * log(fma(excess, excess_factor, one))
-                error = fma(slope, splat(classes.drifts[fit, c]), half_gap)
+                gap = where_at_most(exponent, splat(LARGEST_EXPONENT), log(fma(excess, excess_factor, one)), exponent)
+                error = fma(slope, splat(classes.drifts[fit, c]), half * gap)
                 error = fma(one + decay + error, splat(ROUNDING), error)
-                log_sum = splat(classes.log_totals[fit, c]) - decay + half_gap
-                store_first(lengths, at, where_at_most(exponent, largest, log_sum, splat(0.0)), count)
-                store_first(errors, at, where_at_most(exponent, largest, error, splat(np.inf)), count)
+                log_sum = fma(half, gap, splat(classes.log_totals[fit, c]) - decay)
+                store_first(lengths, at, where_at_most(error, splat(LARGEST_ERROR), log_sum, splat(0.0)), count)
+                store_first(errors, at, where_at_most(error, splat(LARGEST_ERROR), error, splat(np.inf)), count)
