@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,7 @@ class FreshPoints(ABC):
     def __init__(self, counts: Array, priors: Array, positive: int, population: Population | None) -> None:
         self.counts = counts
         self.labels = np.arange(len(counts)).repeat(counts)
+        self._class_slices = [slice(*ends) for ends in pairwise([0, *counts.cumsum().tolist()])]
         self.priors = priors
         self.positive = positive
         self.population = population if population is not None and population.has_posteriors else None
@@ -68,12 +70,15 @@ class FreshPoints(ABC):
         return self.posteriors.max(axis=0)
 
     def _stratified_mean(self, values: Array) -> Truth:
-        starts = self.counts.cumsum() - self.counts
-        means = np.add.reduceat(values, starts) / self.counts
-        variances = np.add.reduceat((values - means.repeat(self.counts)) ** 2, starts) / self.counts
-        return Truth(
-            float(self.priors @ means), math.sqrt(self.priors**2 @ (variances / np.maximum(self.counts - 1, 1)))
-        )
+        mean = variance = 0.0
+        for prior, of_class in zip(self.priors.tolist(), self._class_slices, strict=True):
+            class_values = values[of_class]
+            count = len(class_values)
+            class_mean = float(class_values.sum()) / count
+            deviations = class_values - class_mean
+            mean += prior * class_mean
+            variance += prior**2 * float(deviations @ deviations) / (count * max(count - 1, 1))
+        return Truth(mean, math.sqrt(variance))
 
     def _error(self, outputs: Outputs, measure: Error) -> Truth:
         """With posteriors: the Bayes error plus the rule's mean regret, which is far less noisy than a count."""

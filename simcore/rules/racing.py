@@ -17,6 +17,7 @@ MOST_PAIRED_ROWS = 400  # it saves no more for each query with more rows than th
 ROWS_PER_RANK = 200  # with more, a search sorts so few of them that it is quicker; but k = 1 needs no counting
 MOST_FEATURES = 64  # with more, too many calls are close
 MOST_NUMBERS = 500_000  # of a design set, which each block of queries reads in turn
+MOST_CLOSE = 0.04  # of the calls; with more, a search is quicker
 SMALLEST_SCALE = 1e-6
 
 
@@ -39,7 +40,7 @@ def _run(queried: QueriedDesigns, whitened: Whitened, quotas: Array, scales: Arr
     geometry = queried.geometry
     sample = geometry.sample
     race = neighbours.Race(
-        sample.bounds, quotas.astype(np.int64, "C"), scales.astype(np.float32, "C"), geometry.per_class
+        sample.bounds, quotas.astype(np.int64, "C"), scales.astype(np.float32, "C"), geometry.per_class, MOST_CLOSE
     )
     shape = (len(quotas), queried.points.shape[1])
     rough = RoughDecisions(np.zeros((sample.n_classes, *shape)), np.zeros(shape, bool))

@@ -152,7 +152,7 @@ class Simulation(NamedTuple):
             for slot in slots
         ]
         positions = pa.array([slot.position for slot, _ in found], pa.int64())
-        table = pa.Table.from_pylist(described, SCHEMA).take(positions)
+        table = pa.Table.from_struct_array(pa.array(described, pa.struct(SCHEMA))).take(positions)
         results = pa.array([row for _, row in found], pa.struct(RESULT_COLUMNS))
         for name, column in zip(RESULT_COLUMNS, results.flatten(), strict=True):
             table = table.set_column(SCHEMA.get_field_index(name), name, column)

@@ -21,6 +21,7 @@ UNTIED = [kind for kind in KINDS if kind not in ("duplicates", "integers", "lone
 @pytest.fixture(autouse=True)
 def race_in_small_calls_too(monkeypatch):
     monkeypatch.setattr(racing, "FEWEST_PAIRS", 0)
+    monkeypatch.setattr(racing, "MOST_CLOSE", 1.0)
 
 
 def fitted(name, designs, metric, k, threshold=0.0):
@@ -119,3 +120,14 @@ def test_a_class_that_is_too_heavy_to_count_is_searched():
     X, y, Z = normal_sample(4, [40, 40], 3)
     fits = fitted("knn_volume", Designs(Sample(X, y), np.full((1, 80), 1000)), "euclidean", 35_000)
     assert_array_equal(fits.decisions(Z[None]), decide(fits.scores(Z[None])))
+
+
+def test_a_race_with_many_close_calls_gives_up(monkeypatch):
+    monkeypatch.setattr(racing, "MOST_CLOSE", 0.04)
+    X, y, Z = normal_sample(5, [150, 150], 3)
+    fits = fitted("knn_volume", Designs(Sample(X, y)), "euclidean", 9)
+    points = np.vstack([Z, near_the_boundary(fits, X), Z])[None]
+    close = close_calls(fits, points)[0]
+    assert close[:300].mean() < 0.04
+    assert close[-300:].all()
+    assert_array_equal(fits.decisions(points), decide(fits.scores(points)))

@@ -99,11 +99,12 @@ def gather(points: Array, groups: Array, members: Array, factor: float, far: flo
     largest_norm = 0.0
     for member in range(len(members)):
         row = get(members, member)
-        norm = 0.0
+        even = odd = 0.0  # two chains of additions at once
         for k in range(dim):
             value = factor * get(points, row * dim + k)
             put(out.coordinates, member * dim + k, value)
-            norm += value * value
+            even, odd = odd, even + value * value
+        norm = even + odd
         put(out.norms, member, norm)
         largest_norm = max(largest_norm, norm)
         put(out.groups, member, get(groups, row))

@@ -195,10 +195,13 @@ def block_distances(filter32: Float32Filter, block: int, first: int, count: int,
 
 
 @inlined
-def mark_lanes(close: Array, first: int, lanes: int, count: int) -> None:
-    """Set close[first + lane] for each lane below `count` whose bit is set."""
+def mark_lanes(close: Array, first: int, lanes: int, count: int) -> int:
+    """Set close[first + lane] for each lane below `count` whose bit is set, and count them."""
+    n_marked = 0
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         if lane < count:
             close[first + lane] = True
+            n_marked += 1
+    return n_marked

@@ -18,6 +18,8 @@ from simcore.kernels.vectors import (
     store,
     store_first,
     tile_products,
+    total,
+    where_equal,
 )
 
 RUN_NUMBERS = 400
@@ -40,6 +42,7 @@ def whiten(points: Real3, centres: Real2, whiteners: Real3, out: Real3) -> None:
     repeated_scales = np.zeros(run * dim + LANES)
     padded = round_up(dim, LANES)
     panels = aligned(whiteners.shape[1] * padded, np.float64)  # the whitener, as [vector of axes, feature, lane]
+    depths = np.zeros(padded // LANES, np.int64)  # the features that each vector of axes needs
     for fit in range(n_fits):
         fit_points = points[fit % len(points)]
         whitener = whiteners[fit]
@@ -49,8 +52,12 @@ def whiten(points: Real3, centres: Real2, whiteners: Real3, out: Real3) -> None:
             repeat_row(whitener[0], run, repeated_scales)
         else:
             for j in range(0, dim, LANES):
+                depths[j // LANES] = 0
                 for k in range(dim):
-                    store(panels, j * dim + k * LANES, load_first(whitener, k * dim + j, dim - j))
+                    factors = load_first(whitener, k * dim + j, dim - j)
+                    store(panels, j * dim + k * LANES, factors)
+                    if total(where_equal(factors, splat(0.0), splat(0.0), splat(1.0))):
+                        depths[j // LANES] = k + 1
         for start in range(0, size, run * dim):
             length = min(run * dim, size - start)
             for i in range(0, length, LANES):
@@ -64,7 +71,7 @@ def whiten(points: Real3, centres: Real2, whiteners: Real3, out: Real3) -> None:
             for first in range(0, length, TILE_ROWS * dim):
                 # A point's last vector runs over into the next points, so it is written before they are.
                 for j in range(padded - LANES, -1, -LANES):
-                    tile = tile_products(centred, first, dim, dim, panels, j * dim, splat(0.0))
+                    tile = tile_products(centred, first, dim, get(depths, j // LANES), panels, j * dim, splat(0.0))
                     for r in range(TILE_ROWS):  # a fixed count keeps the tile in registers
                         at = start + first + r * dim + j
                         if at < size:

@@ -52,6 +52,7 @@ from simcore.kernels.vectors import (
 )
 
 MOST_ROUNDS = 14
+SPARE_CLOSE = 24  # calls, beyond `Race.most_close`
 # From so many features and rows, integer products save more than their further close calls cost.
 ROUNDED_FEATURES = 12
 ROUNDED_ROWS = 200
@@ -66,13 +67,14 @@ class Race(NamedTuple):
     quotas: Int3  # [fit, heat, class]: the weight that each class needs. The heats count equally.
     scales: Single3  # [class, fit, query or 1]: each class's radius, as a multiple of the ball's
     per_class: bool  # whether each class has coordinates of its own. Then the queries are [class × fit].
+    most_close: float  # the fraction of the calls so far, beyond which it gives up and marks all the rest as close
 
 
 class _Pace(NamedTuple):
     """Factors on the radius. They change only the number of rounds."""
 
     first_step: float  # from the nearest row
-    step: float  # at most, in any later round
+    step: float  # at most, in the second round; later ones may go further, as rows near a flat need
 
 
 @inlined
@@ -115,6 +117,7 @@ def _run_heat(keys: Keys, standings: Array, quotas: Array, pace: _Pace) -> Any:
     radius = radius * single(pace.first_step)
     low = zero
     high = splat(FAR)
+    step = pace.step
     settled = 0
     for _ in range(MOST_ROUNDS):
         n_filled = widest = best_progress = zero
@@ -143,8 +146,9 @@ def _run_heat(keys: Keys, standings: Array, quotas: Array, pace: _Pace) -> Any:
         leader = next_leader
         low = where_equal(n_filled, zero, radius, low)
         high = where_at_most(single(2), n_filled, radius, high)
-        middle = maximum((low + high) * single(0.5), radius * single(1 / pace.step))
-        radius = where_equal(n_filled, one, radius, minimum(middle, radius * single(pace.step)))
+        middle = maximum((low + high) * single(0.5), radius * single(1 / step))
+        radius = where_equal(n_filled, one, radius, minimum(middle, radius * single(step)))
+        step *= 1.3
     return leader, settled
 
 
@@ -186,6 +190,7 @@ def run_race(design: DesignRows, queries: Queries, race: Race, span: Int1, out: 
     keys = new_keys(classes)
     standings = aligned(n_classes * STANDING_SIZE, np.float32)
 
+    patience = float(SPARE_CLOSE)
     for fit in range(first_fit, end_fit):
         unit = 1 / (blocks.magnitude_bound(design.points[fit]) * math.sqrt(dim))
         gather_classes(design, fit, race.bounds, unit, classes)
@@ -195,6 +200,9 @@ def run_race(design: DesignRows, queries: Queries, race: Race, span: Int1, out: 
         pace = _Pace(largest_quota ** (2 / (dim + 2)), 1.15 * 2 ** (4 / (dim + 2)))
         for first in range(first_query, end_query, LANES32):
             count = end_query - first
+            if patience < 0:
+                mark_lanes(close[fit], first, ALL_LANES, count)
+                continue
             for c in range(n_classes):
                 if c == 0 or race.per_class:
                     pack_block(queries, c * n_fits + fit, first, end_query - 1, unit, filter32, 0)
@@ -204,4 +212,5 @@ def run_race(design: DesignRows, queries: Queries, race: Race, span: Int1, out: 
             for heat in range(n_heats):
                 winner, settled = _run_heat(keys, standings, race.quotas[fit, heat], pace)
                 _credit(winner, 1 / n_heats, fit, first, count, out)
-                mark_lanes(close[fit], first, ALL_LANES & ~settled, count)
+                n_close = mark_lanes(close[fit], first, ALL_LANES & ~settled, count)
+                patience += (race.most_close * LANES32 - n_close) / n_heats
