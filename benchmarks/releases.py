@@ -67,7 +67,7 @@ UNSEEN = {
             "dims": [3, 5],
             "n_per_class": [8, 35],
             "classifiers": ["quadratic", "parzen", "knn_vote"],
-            "estimators": ["repeated_holdout", "bootstrap_oob", "risk_resubstitution"],
+            "estimators": ["holdout", "bootstrap_oob", "risk_resubstitution"],
         },
         24,
     ),
