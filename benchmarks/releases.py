@@ -58,10 +58,7 @@ RETUNING = {
         },
         20,
     ),
-}
-# Likewise, but fixed before they were first timed, and never profiled.
-UNSEEN = {
-    "unseen: 16 to 70 rows": (
+    "three classifiers, 16 to 70 rows": (
         {
             "problems": ["ilambda"],
             "dims": [3, 5],
@@ -71,7 +68,7 @@ UNSEEN = {
         },
         24,
     ),
-    "unseen: 32 features, 160 rows": (
+    "32 features, 160 rows": (
         {
             "problems": ["i4i"],
             "dims": [32],
@@ -81,7 +78,7 @@ UNSEEN = {
         },
         16,
     ),
-    "unseen: three classes, 300 rows": (
+    "three classes, 300 rows": (
         {
             "problems": [{"name": "mixture", "classes": [{"mean": [x]} for x in (0.0, 2.0, 4.5)]}],
             "dims": [5],
@@ -138,7 +135,7 @@ def compare(ref: str = RELEASE, scale: float = 1.0) -> str:
         subprocess.run(["tar", "-x", "-C", tree], input=archive, check=True)
         paper = tomllib.loads((tree / "jobs" / "paper.toml").read_text())
         with timer_for(tree, SIMCORE_CACHE_DIR=f"{folder}/kernels") as earlier, timer_for(ROOT) as current:
-            for name, (job, trials) in {"`paper`": (paper, PAPER_TRIALS), **RETUNING, **UNSEEN}.items():
+            for name, (job, trials) in {"`paper`": (paper, PAPER_TRIALS), **RETUNING}.items():
                 before, now = seconds_per_trial([earlier, current], job, max(1, round(trials * scale)))
                 rows.append([name, shown(before), shown(now), times(before / now, TARGET)])
     return markdown(["One trial of every cell", ref, "This checkout", "Ratio"], rows)

@@ -15,7 +15,7 @@ from simcore.kernels.jit import Array
 
 MOST_FEATURES = 64
 # In a joint batch every fit is padded to all the rows. That is worth it up to so many pairs of a row and a query.
-MOST_PAIRS = 400_000
+MOST_PAIRS = 1_200_000
 PAIRS_PER_QUERY = 200  # what a query costs before its first row
 
 

@@ -16,6 +16,7 @@ from simcore.kernels.vectors import (
     aligned,
     fma,
     get,
+    lanes_at_most,
     load,
     load_first,
     maximum,
@@ -136,10 +137,10 @@ def pack(points: Array, first: int, last: int, factor: float, panel: Array, at: 
 @inlined
 def dot(left: Array, right: Array, at: int, dim: int) -> Vector:
     """Lane by lane, the dot product of the two panels at `at`."""
-    result = load(left, at) * load(right, at)
-    for k in range(1, dim):
-        result = fma(load(left, at + k * width(left)), load(right, at + k * width(left)), result)
-    return result
+    even = odd = splat(left.dtype.type(0))  # two chains of additions at once
+    for k in range(dim):
+        even, odd = odd, fma(load(left, at + k * width(left)), load(right, at + k * width(left)), even)
+    return even + odd
 
 
 @inlined
@@ -176,6 +177,35 @@ def stretch(rows: DenseRows, first: int, count: int, panel: Array, at: int, offs
             distance = fma(tile[r], tile[r], load(out, position))
             least = minimum(least, distance)
             store(out, position, distance)
+    return least
+
+
+@inlined
+def is_radial(panel: Array, directions: Array, at: int, dim: int, norms: Vector, multiples: Vector) -> bool:
+    """Of float64 panels of −2q and of u: whether each u is that multiple of its q, to rounding.
+
+    A large multiple would magnify the rounding of the distances, and does not count.
+    """
+    rest = splat(0.0)
+    for position in range(at, at + dim * LANES, LANES):
+        gap = fma(load(panel, position), multiples * splat(0.5), load(directions, position))
+        rest = fma(gap, gap, rest)
+    squares = multiples * multiples
+    lanes = lanes_at_most(rest, splat(1e-28) * squares * norms) & lanes_at_most(squares, splat(1e4))
+    return lanes == (1 << LANES) - 1
+
+
+@helper
+def stretch_radially(rows: DenseRows, first: int, count: int, norms: Vector, multiples: Vector, out: Array) -> Vector:
+    """As `stretch`, for u = multiple × q. It takes no products, since 2 q·(x − q) = |x|² − |q|² − D²."""
+    least = splat(get(rows.norms, len(rows.norms) - 1))
+    half = multiples * splat(0.5)
+    for j in range(count):
+        distance = load(out, j * LANES)
+        along = (splat(get(rows.norms, first + j)) - distance - norms) * half
+        distance = fma(along, along, distance)
+        least = minimum(distance, least)
+        store(out, j * LANES, distance)
     return least
 
 

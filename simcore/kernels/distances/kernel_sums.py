@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simcore.kernels.distances import blocks
-from simcore.kernels.distances.blocks import PADDING
+from simcore.kernels.distances.blocks import PADDING, DenseRows
 from simcore.kernels.distances.inputs import GROUP, SCALE, DesignRows, Queries, skip_unused
 from simcore.kernels.jit import Array, Int1, Real2, Real4, helper, inlined, kernel, read_span
 from simcore.kernels.vectors import (
@@ -23,6 +23,7 @@ from simcore.kernels.vectors import (
     lanes_at_most,
     load,
     log,
+    maximum,
     minimum,
     put,
     round_up,
@@ -44,6 +45,7 @@ EDGE = 1 + 2e-9  # a point on the edge of a ball or cube, to rounding, is inside
 SMALLEST_SUM = 1e-130
 # Each squaring doubles the exponential's error, which must stay below the tie tolerance.
 LONGEST_CHAIN = 16
+RADIAL_FEATURES = 8  # from which it pays to ask whether directions lie along their queries
 TERM_WORK = 12  # multiply-adds that take as long as one exponential
 TINY = 2.0**-500  # added to squares, so that they never become slow subnormals
 
@@ -101,6 +103,18 @@ def _pack_block(queries: Queries, fit: int, first: int, last: int, packed: _Bloc
             at = block * values.shape[2] * LANES
             blocks.pack(values[fit if len(values) > 1 else 0], first, last, factor, packed[field], at)
     store(packed.nearest, block * LANES, splat(FAR))
+
+
+@inlined
+def _stretch(
+    rows: DenseRows, first: int, count: int, packed: _Blocks, at: int, norms: Vector, may_skip: bool, out: Array
+) -> Vector:
+    """Add the directions' part to a block's distances. Under the class metrics it `may_skip` their products."""
+    offsets = blocks.dot(packed.panels, packed.directions, at, rows.dim) * splat(0.5)
+    multiples = (splat(0.0) - offsets) / maximum(norms, splat(TINY))
+    if may_skip and blocks.is_radial(packed.panels, packed.directions, at, rows.dim, norms, multiples):
+        return blocks.stretch_radially(rows, first, count, norms, multiples, out)
+    return blocks.stretch(rows, first, count, packed.directions, at, offsets, out)
 
 
 @inlined
@@ -264,8 +278,8 @@ def log_kernel_sums(design: DesignRows, queries: Queries, ladder: KernelLadder, 
                     else:
                         least = blocks.from_products(rows, first, padded, panels, at, norms, distances)
                     if stretched and blocks.any_nonzero(directions, at, dim):
-                        offsets = blocks.dot(panels, directions, at, dim) * splat(0.5)
-                        least = blocks.stretch(rows, first, padded, directions, at, offsets, distances)
+                        may_skip = dim >= RADIAL_FEATURES and not by_differences
+                        least = _stretch(rows, first, padded, packed, at, norms, may_skip, distances)
                     if leaving_out:
                         groups = load(left_out, (2 * block + GROUP) * LANES)
                         scales = load(left_out, (2 * block + SCALE) * LANES)
