@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, field_validator
 
+from simcore.data.sample import SMALLEST_RANGE
 from simcore.errors import InputError
 from simcore.options import Options
 from simcore.problems.base import BuiltinProblem, Positive
@@ -28,6 +29,9 @@ class MixtureComponent(Options):
             square = all(len(row) == len(value) for row in value)
             if not square or not np.allclose(value, np.transpose(value)) or np.linalg.eigvalsh(value)[0] <= 0:
                 raise ValueError("the matrix must be square, symmetric and positive definite")
+        variances = np.diagonal(value) if np.ndim(value) == 2 else np.array(value)
+        if (variances < SMALLEST_RANGE**2).any():
+            raise ValueError(f"a variance must be at least {SMALLEST_RANGE**2:g}")
         return value
 
     @property

@@ -5,6 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from studies import rows_of
 
 from simcore.data.designs import Designs
+from simcore.errors import InputError
 from simcore.evaluation.measures import ERROR
 from simcore.problems import PROBLEMS
 from simcore.problems.sampling import Sampling
@@ -97,3 +98,9 @@ def test_wrong_test_labels_reach_only_the_final_count():
     assert clean.filter(**risk)["estimate"].equals(noisy.filter(**risk)["estimate"])
     apparent, counted = (own.filter(estimator="resubstitution")["estimate"].mean() for own in (clean, noisy))
     assert counted == pytest.approx(0.25 + apparent / 2, abs=0.02)
+
+
+@pytest.mark.parametrize("covariance", [1e-260, [1.0, 1e-260], [[1.0, 0.0], [0.0, 1e-260]]])
+def test_a_variance_too_small_to_compute_with_is_refused(covariance):
+    with pytest.raises(InputError, match="a variance must be at least 1e-200"):
+        PROBLEMS["mixture"].parse({"classes": [{"mean": [0.0], "covariance": covariance}, {"mean": [1.0]}]})

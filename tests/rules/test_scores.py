@@ -165,3 +165,23 @@ def test_a_tree_of_boxes_changes_no_score(metric, monkeypatch):
         found.append([single.left_out.scores, single.scores(3 * X[None, :700]), batch.scores(X[None, :70])])
     for with_tree, without in zip(*found, strict=True):
         np.testing.assert_allclose(with_tree, without, rtol=1e-9)
+
+
+@pytest.mark.parametrize("metric", ["class", "adaptive", "pooled"])
+def test_parzen_stretches_its_metric_as_the_twin_does_with_many_features(metric):
+    """There a stretch along the query takes no products, unless the query is very near the class's mean."""
+    rng = np.random.default_rng(9)
+    y = np.repeat([0, 1], 40)
+    X = rng.normal(size=(80, 10)) * (1 + y[:, None])
+    near_the_mean = X[:40].mean(axis=0) + np.logspace(-8, 0, 32)[:, None] * rng.normal(size=(32, 10))
+    Z = np.vstack([rng.normal(size=(32, 10)), near_the_mean])
+    sample = Sample(X, y)
+    fits = RULES["parzen"].parse({"metric": metric, "size": 0.6, "threshold": 0.0}).fit(Designs(sample))
+
+    def twin(rows, points):
+        return naive.raw_scores("parzen", X[rows], y[rows], points, sample.priors, metric=metric, size=0.6)
+
+    np.testing.assert_allclose(fits.scores(Z[None])[:, 0].T[:32], twin(slice(None), Z[:32]), rtol=1e-10)
+    np.testing.assert_allclose(fits.scores(Z[None])[:, 0].T[32:], twin(slice(None), Z[32:]), rtol=1e-6)
+    left_out = np.vstack([twin(np.arange(80) != row, X[row, None]) for row in range(80)])
+    np.testing.assert_allclose(fits.left_out.scores[:, 0].T, left_out, rtol=1e-10)
