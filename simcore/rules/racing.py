@@ -36,13 +36,13 @@ def _race_pays(queried: QueriedDesigns, ks: Array) -> bool:
     return is_countable and (ks.max() == 1 or sample.size <= ROWS_PER_RANK * ks.mean())
 
 
-def _run(queried: QueriedDesigns, whitened: Whitened, quotas: Array, scales: Array) -> RoughDecisions:
+def _run(queried: QueriedDesigns, whitened: Whitened, goals: Array, scales: Array) -> RoughDecisions:
     geometry = queried.geometry
     sample = geometry.sample
     race = neighbours.Race(
-        sample.bounds, quotas.astype(np.int64, "C"), scales.astype(np.float32, "C"), geometry.per_class, MOST_CLOSE
+        sample.bounds, goals.astype(np.int64, "C"), scales.astype(np.float32, "C"), geometry.per_class, MOST_CLOSE
     )
-    shape = (len(quotas), queried.points.shape[1])
+    shape = (len(goals), queried.points.shape[1])
     rough = RoughDecisions(np.zeros((sample.n_classes, *shape)), np.zeros(shape, bool))
     over_spans(
         lambda span: neighbours.run_race(whitened.rows, whitened.metric.queries, race, span, *rough),
@@ -65,7 +65,7 @@ def by_volume(queried: QueriedDesigns, ks: Array, offsets: Array) -> RoughDecisi
     return _run(queried, whitened, np.minimum(ks, queried.designs.counts)[:, None], scales)
 
 
-def _two_class_quotas(ks: Array, vote_weights: Array) -> Array:
+def _two_class_goals(ks: Array, vote_weights: Array) -> Array:
     """[fit, heat, class]. The first class gets v of k votes or more if its v-th row beats the other's (k − v + 1)-th.
 
     One heat is for the votes that win. If a tie is possible, another is for the votes that do not lose.
@@ -86,9 +86,9 @@ def by_vote(queried: QueriedDesigns, ks: Array, offsets: Array) -> RoughDecision
     if not _race_pays(queried, ks):
         return None
     if ks.max() == 1:
-        quotas = np.ones((len(ks), 1, sample.n_classes))
+        goals = np.ones((len(ks), 1, sample.n_classes))
     elif sample.n_classes == 2:
-        quotas = _two_class_quotas(np.minimum(ks, counts.sum(axis=1, keepdims=True)), sample.priors / sample.shares)
+        goals = _two_class_goals(np.minimum(ks, counts.sum(axis=1, keepdims=True)), sample.priors / sample.shares)
     else:
         return None
-    return _run(queried, queried.whitened(None), quotas, np.ones((sample.n_classes, len(ks), 1)))
+    return _run(queried, queried.whitened(None), goals, np.ones((sample.n_classes, len(ks), 1)))

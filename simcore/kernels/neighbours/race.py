@@ -1,6 +1,6 @@
-"""Decisions without lists of neighbours. A ball grows about each query, and the first class to fill its quota wins.
+"""Decisions without lists of neighbours. A ball grows about each query, and the first class to reach its goal wins.
 
-The ball's radius is bisected until one class surely has its quota within it and every other surely has not, whatever
+The ball's radius is bisected until one class surely has its goal within it and every other surely has not, whatever
 float32's error. A query for which no such radius turns up is a close call. Radii are squared, as distances are.
 """
 
@@ -51,7 +51,7 @@ from simcore.kernels.vectors import (
     widened,
 )
 
-MOST_ROUNDS = 14
+MOST_RADII = 14
 SPARE_CLOSE = 24  # calls, beyond `Race.most_close`
 # From so many features and rows, integer products save more than their further close calls cost.
 ROUNDED_FEATURES = 12
@@ -64,17 +64,17 @@ STANDING_SIZE = 4 * LANES32
 
 class Race(NamedTuple):
     bounds: Int1  # [class + 1]: where each class's rows start
-    quotas: Int3  # [fit, heat, class]: the weight that each class needs. The heats count equally.
+    goals: Int3  # [fit, heat, class]: the weight that each class needs. The heats count equally.
     scales: Single3  # [class, fit, query or 1]: each class's radius, as a multiple of the ball's
     per_class: bool  # whether each class has coordinates of its own. Then the queries are [class × fit].
     most_close: float  # the fraction of the calls so far, beyond which it gives up and marks all the rest as close
 
 
 class _Pace(NamedTuple):
-    """Factors on the radius. They change only the number of rounds."""
+    """Factors on the radius. They change only the number of radii tried."""
 
     first_step: float  # from the nearest row
-    step: float  # at most, in the second round; later ones may go further, as rows near a flat need
+    step: float  # at most, to the second radius; later steps may go further, as rows near a flat need
 
 
 @inlined
@@ -102,38 +102,38 @@ def _first_guess(standings: Array, n_classes: int) -> Any:
 
 
 @inlined
-def _weight_within(keys: Keys, standing: Array, c: int, quota: int, radius: Vector) -> Vector:
-    if quota == 1:
+def _weight_within(keys: Keys, standing: Array, c: int, goal: int, radius: Vector) -> Vector:
+    if goal == 1:
         return where_at_most(load(standing, NEAREST), radius, single(1), single(0))
     return weight_below(keys, c, radius)
 
 
 @inlined
-def _run_heat(keys: Keys, standings: Array, quotas: Array, pace: _Pace) -> Any:
+def _run_heat(keys: Keys, standings: Array, goals: Array, pace: _Pace) -> Any:
     """Each lane's winner, and a bit for each lane that has one."""
     zero = single(0)
     one = single(1)
-    leader, radius = _first_guess(standings, len(quotas))
+    leader, radius = _first_guess(standings, len(goals))
     radius = radius * single(pace.first_step)
     low = zero
     high = splat(FAR)
     step = pace.step
     settled = 0
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MOST_RADII):
         n_filled = widest = best_progress = zero
         next_leader = leader
-        for c in range(len(quotas)):
+        for c in range(len(goals)):
             standing = standings[c * STANDING_SIZE :]
-            quota = get(quotas, c)
+            goal = get(goals, c)
             class_radius = radius * load(standing, SCALE)
             margin = fma(class_radius, load(standing, RELATIVE), load(standing, ABSOLUTE))
             widest = maximum(widest, class_radius + margin)
             # Any doubt goes against the leader.
             class_radius = where_equal(leader, single(c), class_radius - margin, class_radius + margin)
-            weight = _weight_within(keys, standing, c, quota, class_radius)
-            n_filled = n_filled + where_at_most(single(quota), weight, one, zero)
-            # Just where a class has its quota, its progress is 1 or more.
-            progress = (weight + where_equal(leader, single(c), single(0.5), single(0.25))) * single(1 / quota)
+            weight = _weight_within(keys, standing, c, goal, class_radius)
+            n_filled = n_filled + where_at_most(single(goal), weight, one, zero)
+            # Just where a class has its goal, its progress is 1 or more.
+            progress = (weight + where_equal(leader, single(c), single(0.5), single(0.25))) * single(1 / goal)
             next_leader = where_at_most(progress, best_progress, next_leader, single(c))
             best_progress = maximum(progress, best_progress)
 
@@ -183,7 +183,7 @@ def run_race(design: DesignRows, queries: Queries, race: Race, span: Int1, out: 
     first_fit, end_fit, first_query, end_query = read_span(span)
     n_classes, n_fits, _ = out.shape
     _, n_rows, dim = design.points.shape
-    n_heats = race.quotas.shape[1]
+    n_heats = race.goals.shape[1]
     classes = new_class_rows(design, n_classes)
     may_round = dim >= ROUNDED_FEATURES and n_rows >= ROUNDED_ROWS
     filter32 = new_filter(classes.rows, queries, end_query - first_query, 1, may_round)
@@ -196,8 +196,8 @@ def run_race(design: DesignRows, queries: Queries, race: Race, span: Int1, out: 
         gather_classes(design, fit, race.bounds, unit, classes)
         take_rows(filter32, classes.ends[-1])
         lay_out(classes, keys)
-        largest_quota = race.quotas[fit].max()
-        pace = _Pace(largest_quota ** (2 / (dim + 2)), 1.15 * 2 ** (4 / (dim + 2)))
+        largest_goal = race.goals[fit].max()
+        pace = _Pace(largest_goal ** (2 / (dim + 2)), 1.15 * 2 ** (4 / (dim + 2)))
         for first in range(first_query, end_query, LANES32):
             count = end_query - first
             if patience < 0:
@@ -206,11 +206,11 @@ def run_race(design: DesignRows, queries: Queries, race: Race, span: Int1, out: 
             for c in range(n_classes):
                 if c == 0 or race.per_class:
                     pack_block(queries, c * n_fits + fit, first, end_query - 1, unit, filter32, 0)
-                nearest = measure_class(filter32, 0, classes.starts[c], classes.ends[c], largest_quota > 1, keys)
+                nearest = measure_class(filter32, 0, classes.starts[c], classes.ends[c], largest_goal > 1, keys)
                 scale = _scale_at(race.scales, c, fit, first, count)
                 _enter_class(filter32, 0, nearest, scale, standings[c * STANDING_SIZE :])
             for heat in range(n_heats):
-                winner, settled = _run_heat(keys, standings, race.quotas[fit, heat], pace)
+                winner, settled = _run_heat(keys, standings, race.goals[fit, heat], pace)
                 _credit(winner, 1 / n_heats, fit, first, count, out)
                 n_close = mark_lanes(close[fit], first, ALL_LANES & ~settled, count)
                 patience += (race.most_close * LANES32 - n_close) / n_heats
