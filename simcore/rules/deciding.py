@@ -57,7 +57,9 @@ class Decider(Scorer):
         """[class, fit, point]: what `score` and the offsets decide."""
         designs, metric, values, offsets, points = question
         scores = self.score(designs, metric, values, points)[:, :, 0]
-        return decide(with_offsets(scores, designs.sample.log_priors, offsets))
+        final = with_offsets(scores, designs.sample.log_priors, offsets)
+        del scores  # so that the decisions take their memory, and not fresh pages
+        return decide(final)
 
     def decide(self, question: Question) -> Array:
         """The same, sooner."""
