@@ -14,8 +14,9 @@ from simcore.kernels.rows import Members, list_members, list_rows
 from simcore.memo import Memo
 
 
-def _at_rows(values: Array, rows: Array) -> Array:
-    return values[0].take(rows, axis=0) if len(values) == 1 else values[np.arange(len(values))[:, None], rows]
+def at_rows(values: Array, rows: Array, fits: Array | slice = slice(None)) -> Array:
+    """Of values[fit or 1, row, …], those at rows[listed fit, point]."""
+    return values[0].take(rows, axis=0) if len(values) == 1 else values[np.arange(len(values))[fits, None], rows]
 
 
 def listed_rows(chosen: Array) -> tuple[Array, Array]:
@@ -84,10 +85,10 @@ class Designs(Memo):
 
     def features_at(self, rows: Array) -> Array:
         """[fit, point, feature], for rows[fit, point]."""
-        return _at_rows(self.features, rows)
+        return at_rows(self.features, rows)
 
     def points_at(self, rows: Array) -> Array:
-        return _at_rows(self.points, rows)
+        return at_rows(self.points, rows)
 
     def with_features(self, features: Array, is_centred: bool = False) -> Designs:
         """The same design sets, with features[fit or 1, row, new feature]."""

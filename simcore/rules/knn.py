@@ -13,7 +13,7 @@ from simcore.kernels.jit import Array
 from simcore.kernels.vectors import LANES32
 from simcore.rules import nanoseconds as ns
 from simcore.rules import racing, searching, volumes
-from simcore.rules.deciding import Filter
+from simcore.rules.deciding import RoughDecisions
 from simcore.rules.geometry import CommonMetric
 from simcore.rules.metric_costs import MetricCost
 from simcore.rules.parzen import STEP, DensityRule
@@ -83,8 +83,8 @@ class KnnVolume(NeighbourCosts, DensityRule):
             return volumes.log_densities_with_ties(queried, values)
         return volumes.log_densities(queried, values)
 
-    def filter(self) -> Filter:
-        return racing.by_volume
+    def decide_roughly(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
+        return racing.by_volume(queried, values, offsets)
 
 
 class KnnVote(NeighbourCosts):
@@ -116,5 +116,5 @@ class KnnVote(NeighbourCosts):
         decisions.log_vote_fractions(votes.reshape(sample.n_classes, -1), sample.priors / sample.shares)
         return votes
 
-    def filter(self) -> Filter:
-        return racing.by_vote
+    def decide_roughly(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
+        return racing.by_vote(queried, values)

@@ -20,7 +20,7 @@ from simcore.kernels.vectors import LANES
 from simcore.rules import nanoseconds as ns
 from simcore.rules import parzen_filter
 from simcore.rules.cube import TurnedPart, turned_parts
-from simcore.rules.deciding import Filter, RoughDecisions
+from simcore.rules.deciding import RoughDecisions
 from simcore.rules.geometry import DIAGONAL_METRICS, Geometry, Metric
 from simcore.rules.metric_costs import MetricCost
 from simcore.rules.threads import over_spans
@@ -134,14 +134,11 @@ class Parzen(DensityRule):
             scores += log_size_corrections(sample, class_sizes) * (narrow & is_local(nearby, class_sizes))
         return scores
 
-    def _decide_roughly(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
-        if not parzen_filter.pays(queried):
+    def decide_roughly(self, queried: QueriedDesigns, values: Array, offsets: Array) -> RoughDecisions | None:
+        if self.kernel != "gaussian" or self.shape != 1 or not parzen_filter.pays(queried):
             return None
         _, kernel_sizes = self._kernel_ladder(queried.geometry, values)
         return parzen_filter.decide(queried, kernel_sizes, offsets)
-
-    def filter(self) -> Filter | None:
-        return self._decide_roughly if self.kernel == "gaussian" and self.shape == 1 else None
 
     def n_rungs(self, cost: MetricCost) -> float:
         return len(self.values) if self.values else len(RUNGS) + (2 * WIDENINGS * OCTAVE if cost.in_span else 0)

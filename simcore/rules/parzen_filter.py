@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simcore.data.designs import listed_rows
+from simcore.data.designs import at_rows, listed_rows
 from simcore.kernels import distances
 from simcore.kernels.distances import DesignRows, KernelSizes, Queries
 from simcore.kernels.distances.kernel_sums import TERM_WORK
 from simcore.kernels.jit import ABSENT, Array
 from simcore.kernels.vectors import LANES
-from simcore.rules.deciding import RoughDecisions, points_at, put_at
+from simcore.rules.deciding import RoughDecisions
 from simcore.rules.threads import over_spans
 from simcore.rules.ties import log_size_corrections
 from simcore.rules.tilting import MOST_FEATURES, NARROWEST, bounded_log_sums
@@ -48,10 +48,15 @@ def _sum_class_roughly(rows: DesignRows, queries: Queries, sizes: Array, out: Ar
     _sum_roughly(rows, np.array([0, len(rows.labels)]), queries, sizes, out[None], errors[None])
 
 
-def _allow_for_ties(queried: QueriedDesigns, label: int, errors: Array) -> None:
-    """Where rows tie, a rough score does not know whether the corrections apply. errors[fit, query] grow by them."""
-    sample = queried.geometry.sample
-    if sample.has_ties and sample.fixed_priors:
+def _to_scores(
+    queried: QueriedDesigns, label: int, sizes: KernelSizes, adaptation: Array | float, log_sums: Array, errors: Array
+) -> None:
+    """Turn a class's log_sums[fit, query] into scores, in place."""
+    geometry = queried.geometry
+    sample = geometry.sample
+    log_dets = geometry.log_dets[:, geometry.matrix_of(label), None]
+    distances.to_log_densities(queried.class_terms(label, log_dets, adaptation), sizes, log_sums[:, None])
+    if sample.has_ties and sample.fixed_priors:  # the corrections may apply or not
         errors += np.abs(log_size_corrections(sample, queried.class_sizes))[label, :, 0]
 
 
@@ -67,24 +72,15 @@ def float32_scores(queried: QueriedDesigns, kernel_sizes: KernelSizes) -> RoughS
         if per_class:
             rows, metric, _ = queried.whitened(label)
             _sum_class_roughly(rows, metric.queries, kernel_sizes.sizes, scores[label], errors[label])
-        terms = queried.class_terms(label, metric.log_dets, metric.adaptation)
-        distances.to_log_densities(terms, kernel_sizes, scores[label, :, None])
-        _allow_for_ties(queried, label, errors[label])
+        _to_scores(queried, label, kernel_sizes, metric.adaptation, scores[label], errors[label])
     return RoughScores(scores, errors)
-
-
-def _to_class_scores(queried: QueriedDesigns, label: int, sizes: KernelSizes, log_sums: Array, errors: Array) -> None:
-    """In place, for log_sums[fit, query] under the class metric."""
-    terms = queried.class_terms(label, queried.geometry.log_dets[:, label, None])
-    distances.to_log_densities(terms, sizes, log_sums[:, None])
-    _allow_for_ties(queried, label, errors)
 
 
 def bounded_scores(queried: QueriedDesigns, kernel_sizes: KernelSizes) -> RoughScores:
     """Under the class metric, from the classes' moments alone."""
     scores, errors = bounded_log_sums(queried.designs, queried.geometry, kernel_sizes.sizes[:, 0], queried.points)
     for label in range(len(scores)):
-        _to_class_scores(queried, label, kernel_sizes, scores[label], errors[label])
+        _to_scores(queried, label, kernel_sizes, 0.0, scores[label], errors[label])
     return RoughScores(scores, errors)
 
 
@@ -102,12 +98,12 @@ def _decide_by_moments_first(queried: QueriedDesigns, kernel_sizes: KernelSizes,
             if not wanted.any():
                 continue
             places, _ = listed_rows(wanted)
-            white = queried.geometry.whiten(points_at(queried.points, slice(None), places), label)
+            white = queried.geometry.whiten(at_rows(queried.points, places), label)
             found = RoughScores(np.empty(places.shape), np.empty(places.shape))
             _sum_class_roughly(rows, Queries(white, ABSENT, ABSENT, ABSENT), kernel_sizes.sizes, *found)
-            _to_class_scores(queried, label, kernel_sizes, *found)
-            put_at(scores[label], slice(None), places, found.scores)
-            put_at(errors[label], slice(None), places, found.errors)
+            _to_scores(queried, label, kernel_sizes, 0.0, *found)
+            np.put_along_axis(scores[label], places, found.scores, axis=1)
+            np.put_along_axis(errors[label], places, found.errors, axis=1)
         rough = bounded.decided(offsets)
     return rough
 

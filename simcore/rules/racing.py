@@ -79,8 +79,8 @@ def _two_class_goals(ks: Array, vote_weights: Array) -> Array:
     return np.stack([votes, ks - votes + 1], axis=2)
 
 
-def by_vote(queried: QueriedDesigns, ks: Array, offsets: Array) -> RoughDecisions | None:
-    """For two classes, or for the nearest neighbour alone. Votes have no offsets."""
+def by_vote(queried: QueriedDesigns, ks: Array) -> RoughDecisions | None:
+    """For two classes, or for the nearest neighbour alone."""
     sample = queried.geometry.sample
     counts = queried.designs.counts
     if not _race_pays(queried, ks):

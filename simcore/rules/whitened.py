@@ -66,7 +66,7 @@ class QueriedDesigns:
         """[class, design, rung, query]"""
         return np.empty((*self.class_sizes.shape[:2], n_rungs, self.points.shape[1]))
 
-    def class_terms(self, label: int, log_dets: Array, adaptation: Array | float = 0.0) -> ClassTerms:
+    def class_terms(self, label: int, log_dets: Array, adaptation: Array | float) -> ClassTerms:
         """What turns a class's kernel sums into densities."""
         adaptation = adaptation if self.metric == "adaptive" else NO_ADAPTATION
         terms = (self.log_priors[label], log_dets, adaptation, self.class_sizes[label])
@@ -83,7 +83,7 @@ class QueriedDesigns:
 
     def _whitened(self, label: int | None) -> Whitened:
         geometry = self.geometry
-        metric = self._class_metric(label) if geometry.per_class else self._common_metric
+        metric = self._metric_of(label) if geometry.per_class else self._common_metric
         memo = geometry.remember(("memo", label), Memo) if len(self.designs) == 1 else None
         return Whitened(self.white_rows(label), metric, memo)
 
@@ -96,7 +96,7 @@ class QueriedDesigns:
 
     @cached_property
     def _common_metric(self) -> LocalMetric:
-        return self._shared("common metric", lambda: self._class_metric(None))
+        return self._shared("common metric", lambda: self._metric_of(None))
 
     def whitened_by_class(self) -> Whitened:
         """Under a metric for each class: every row in its own class's coordinates, and queries for [class × fit]."""
@@ -107,7 +107,7 @@ class QueriedDesigns:
         metric = self._local_metric(geometry.whiten_by_class(self.points), geometry.log_dets.T.reshape(-1, 1), None)
         return Whitened(rows, metric, None)
 
-    def _class_metric(self, label: int | None) -> LocalMetric:
+    def _metric_of(self, label: int | None) -> LocalMetric:
         geometry = self.geometry
         log_dets = geometry.log_dets[:, geometry.matrix_of(label), None]
         return self._local_metric(geometry.whiten(self.points, label), log_dets, label)

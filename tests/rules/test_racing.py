@@ -33,7 +33,7 @@ def close_calls(fits, Z):
     """[fit, point], for Z[fit or 1, point, feature]. It fails unless a race is run."""
     rule, designs = fits.rule, fits.designs
     queried = QueriedDesigns(fits.metric, rule.geometry(designs, fits.metric), designs, Z - designs.sample.origin)
-    return rule.filter()(queried, fits.tuning.values[:, None], fits.tuning.offsets).close
+    return rule.decide_roughly(queried, fits.tuning.values[:, None], fits.tuning.offsets).close
 
 
 def normal_sample(seed, counts, dim):

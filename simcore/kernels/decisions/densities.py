@@ -11,9 +11,9 @@ from simcore.kernels.vectors import (
     Vector,
     aligned,
     fma,
-    get,
     lanes_at_most,
     load,
+    load_broadcast,
     load_first,
     log,
     maximum,
@@ -39,9 +39,8 @@ class Balls(NamedTuple):
 @inlined
 def _broadcast(values: Array, label: int, design: int, first: int, count: int) -> Vector:
     """values[class or 1, design or 1, query or 1], at some queries."""
-    n_classes, n_designs, n_queries = values.shape
-    at = (min(label, n_classes - 1) * n_designs + min(design, n_designs - 1)) * n_queries
-    return load_first(values, at + first, count) if n_queries > 1 else splat(get(values, at))
+    n_classes, n_designs, _ = values.shape
+    return load_broadcast(values, min(label, n_classes - 1) * n_designs + min(design, n_designs - 1), first, count)
 
 
 @inlined

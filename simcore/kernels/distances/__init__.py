@@ -19,8 +19,6 @@ from simcore.kernels.distances.rough_sums import decide_roughly, rough_log_sums
 from simcore.kernels.distances.spreads import lengths_from_medians, typical_lengths
 
 __all__ = [
-    "TiltedClasses",
-    "bound_log_sums",
     "BALL",
     "CUBE",
     "SMOOTH",
@@ -29,9 +27,11 @@ __all__ = [
     "KernelLadder",
     "KernelSizes",
     "Queries",
+    "TiltedClasses",
+    "bound_log_sums",
+    "decide_roughly",
     "lengths_from_medians",
     "log_kernel_sums",
-    "decide_roughly",
     "rough_log_sums",
     "to_log_densities",
     "typical_lengths",

@@ -6,7 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.kernels.jit import Array, Int2, Real2, Real3, inlined, kernel
-from simcore.kernels.vectors import LANES, Vector, fma, get, load_first, log, splat, store_first, where_at_most
+from simcore.kernels.vectors import (
+    LANES,
+    Vector,
+    fma,
+    get,
+    load_broadcast,
+    load_first,
+    log,
+    splat,
+    store_first,
+    where_at_most,
+)
 
 
 class ClassTerms(NamedTuple):
@@ -27,8 +38,7 @@ class KernelSizes(NamedTuple):
 
 @inlined
 def _at_queries(term: Array, design: int, first: int, count: int) -> Vector:
-    at = design * term.shape[1] if len(term) > 1 else 0
-    return load_first(term, at + first, count) if term.shape[1] > 1 else splat(get(term, at))
+    return load_broadcast(term, design if len(term) > 1 else 0, first, count)
 
 
 @kernel

@@ -9,13 +9,13 @@ edges         finds where each k falls in the lists, and so which close calls ma
 votes, radii  read the results off the lists
 search        does all that, block by block
 
-Where only a decision counts, `race` finds most from `tallies` of the rows within a radius, and sorts nothing.
+Where only a decision counts, `race` finds most by `counting` the rows within a radius, and sorts nothing.
 """
 
 from simcore.kernels.neighbours.box_tree import LEAF_ROWS
+from simcore.kernels.neighbours.counting import HEAVIEST_CLASS
 from simcore.kernels.neighbours.index import NO_INDEX, NeighbourIndex, build_index
 from simcore.kernels.neighbours.race import Race, run_race
 from simcore.kernels.neighbours.search import nearest
-from simcore.kernels.neighbours.tallies import HEAVIEST_CLASS
 
-__all__ = ["HEAVIEST_CLASS", "LEAF_ROWS", "NO_INDEX", "NeighbourIndex", "build_index", "nearest", "Race", "run_race"]
+__all__ = ["HEAVIEST_CLASS", "LEAF_ROWS", "NO_INDEX", "NeighbourIndex", "Race", "build_index", "nearest", "run_race"]

@@ -17,7 +17,6 @@ from simcore.kernels.distances.float32_filter import (
     FAR,
     LARGEST_ERROR,
     NORM,
-    PER_QUERY_SIZE,
     Float32Filter,
     mark_lanes,
     new_filter,
@@ -27,7 +26,7 @@ from simcore.kernels.distances.float32_filter import (
 )
 from simcore.kernels.distances.inputs import DesignRows, Queries
 from simcore.kernels.jit import Array, Bool2, Int1, Int3, Real3, Single3, inlined, kernel, read_span
-from simcore.kernels.neighbours.tallies import Keys, lay_out, measure_class, new_keys, weight_below
+from simcore.kernels.neighbours.counting import Keys, lay_out, measure_class, new_keys, weight_below
 from simcore.kernels.vectors import (
     COARSE_CEILING,
     COARSE_FLOOR,
@@ -40,6 +39,7 @@ from simcore.kernels.vectors import (
     get,
     lanes_at_most,
     load,
+    load_broadcast,
     load_first,
     maximum,
     minimum,
@@ -78,9 +78,9 @@ class _Pace(NamedTuple):
 
 
 @inlined
-def _enter_class(filter32: Float32Filter, block: int, nearest: Vector, scale: Vector, standing: Array) -> None:
-    error = load(filter32.per_query, block * PER_QUERY_SIZE + ERROR)
-    norm = load(filter32.per_query, block * PER_QUERY_SIZE + NORM)
+def _enter_class(filter32: Float32Filter, nearest: Vector, scale: Vector, standing: Array) -> None:
+    error = load(filter32.per_query, ERROR)
+    norm = load(filter32.per_query, NORM)
     relative = fma(single(4.1), error, single(1.1 * COARSE_STEP))
     store(standing, NEAREST, nearest)
     store(standing, SCALE, scale)
@@ -163,17 +163,6 @@ def _credit(winner: Vector, share: float, fit: int, first: int, count: int, out:
             store_first(out, at, load_first(out, at, left) + won[half], left)
 
 
-@inlined
-def _scale_at(scales: Array, c: int, fit: int, first: int, count: int) -> Vector:
-    """Lanes past `count` get 1."""
-    _, n_fits, n_queries = scales.shape
-    at = (c * n_fits + fit) * n_queries
-    if n_queries == 1:
-        return splat(get(scales, at))
-    loaded = load_first(scales, at + first, count)
-    return where_equal(loaded, single(0), single(1), loaded)
-
-
 @kernel
 def run_race(design: DesignRows, queries: Queries, race: Race, span: Int1, out: Real3, close: Bool2) -> None:
     """Add each class's share of the heats to out[class, fit, query], and set close[fit, query] where one is in doubt.
@@ -206,9 +195,10 @@ def run_race(design: DesignRows, queries: Queries, race: Race, span: Int1, out: 
             for c in range(n_classes):
                 if c == 0 or race.per_class:
                     pack_block(queries, c * n_fits + fit, first, end_query - 1, unit, filter32, 0)
-                nearest = measure_class(filter32, 0, classes.starts[c], classes.ends[c], largest_goal > 1, keys)
-                scale = _scale_at(race.scales, c, fit, first, count)
-                _enter_class(filter32, 0, nearest, scale, standings[c * STANDING_SIZE :])
+                nearest = measure_class(filter32, classes.starts[c], classes.ends[c], largest_goal > 1, keys)
+                scale = load_broadcast(race.scales, c * n_fits + fit, first, count)
+                scale = where_equal(scale, single(0), single(1), scale)  # in the lanes past `count`
+                _enter_class(filter32, nearest, scale, standings[c * STANDING_SIZE :])
             for heat in range(n_heats):
                 winner, settled = _run_heat(keys, standings, race.goals[fit, heat], pace)
                 _credit(winner, 1 / n_heats, fit, first, count, out)

@@ -23,7 +23,17 @@ from simcore.kernels.vectors.lanes import (
     where_at_most,
     where_equal,
 )
-from simcore.kernels.vectors.memory import aligned, get, load, load_first, put, store, store_first, width
+from simcore.kernels.vectors.memory import (
+    aligned,
+    get,
+    load,
+    load_broadcast,
+    load_first,
+    put,
+    store,
+    store_first,
+    width,
+)
 from simcore.kernels.vectors.rearranging import SQUARE, look_up, rows_from, rows_listed, transpose_square, widened
 from simcore.kernels.vectors.tile import TILE_ROWS, round_up, tile_products
 
@@ -31,8 +41,6 @@ __all__ = [
     "COARSE_CEILING",
     "COARSE_FLOOR",
     "COARSE_STEP",
-    "coarse",
-    "minus_one_below",
     "HAS_PAIRS",
     "LANES",
     "LANES32",
@@ -43,18 +51,21 @@ __all__ = [
     "Vector",
     "aligned",
     "as_single",
+    "coarse",
     "exp2",
     "fma",
     "get",
     "in_order",
     "lanes_at_most",
     "load",
+    "load_broadcast",
     "load_first",
     "log",
     "look_up",
     "lowest_bit",
     "maximum",
     "minimum",
+    "minus_one_below",
     "paired",
     "put",
     "rough_exp2",

@@ -20,7 +20,7 @@ LANES32 = 2 * LANES  # of float32
 INT32 = ir.IntType(32)
 # Whether one instruction multiplies a register's pairs of 16-bit integers, and adds each pair's products.
 HAS_PAIRS = ("+avx512bw" if REGISTER_BYTES == 64 else "+avx2") in TARGET[2].split(",")
-_INTEGERS = ir.VectorType(INT32, LANES32)
+INT32_LANES = ir.VectorType(INT32, LANES32)
 
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
@@ -72,14 +72,14 @@ def emit_fence(builder: Any, vector: Any) -> Any:
     return _emit_call(builder, "arithmetic.fence", vector)
 
 
-def _integers(value: int) -> Any:
-    return ir.Constant(_INTEGERS, [value] * LANES32)
+def int32_constant(value: int) -> Any:
+    return ir.Constant(INT32_LANES, [value] * LANES32)
 
 
 def _emit_pair_products(builder: Any, left: Any, right: Any, addend: Any) -> Any:
     if not HAS_PAIRS:
-        lows = [builder.ashr(builder.shl(each, _integers(16)), _integers(16)) for each in (left, right)]
-        highs = [builder.ashr(each, _integers(16)) for each in (left, right)]
+        lows = [builder.ashr(builder.shl(each, int32_constant(16)), int32_constant(16)) for each in (left, right)]
+        highs = [builder.ashr(each, int32_constant(16)) for each in (left, right)]
         return builder.add(addend, builder.add(builder.mul(*lows), builder.mul(*highs)))
     name = "llvm.x86.avx512.pmaddw.d.512" if REGISTER_BYTES == 64 else "llvm.x86.avx2.pmadd.wd"
     shorts = ir.VectorType(ir.IntType(16), LANES32)
@@ -89,7 +89,7 @@ def _emit_pair_products(builder: Any, left: Any, right: Any, addend: Any) -> Any
     for register in (range(LANES), range(LANES, LANES32)):
         factors = [builder.bitcast(emit_shuffle(builder, each, register), shorts) for each in (left, right)]
         halves.append(builder.call(multiply, factors))
-    return builder.add(addend, builder.shuffle_vector(*halves, ir.Constant(_INTEGERS, list(range(LANES32)))))
+    return builder.add(addend, builder.shuffle_vector(*halves, ir.Constant(INT32_LANES, list(range(LANES32)))))
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
@@ -145,8 +145,8 @@ def paired(_: Any, low: Any, high: Any) -> Any:
 
     def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
         rounder = ir.Constant(args[0].type, [1.5 * 2**23] * LANES32)  # adding it leaves the integer in the low bits
-        low_bits, high_bits = (builder.bitcast(builder.fadd(arg, rounder), _INTEGERS) for arg in args)
-        return builder.or_(builder.and_(low_bits, _integers(0xFFFF)), builder.shl(high_bits, _integers(16)))
+        low_bits, high_bits = (builder.bitcast(builder.fadd(arg, rounder), INT32_LANES) for arg in args)
+        return builder.or_(builder.and_(low_bits, int32_constant(0xFFFF)), builder.shl(high_bits, int32_constant(16)))
 
     return VectorType(types.int32)(low, high), build
 
@@ -167,7 +167,7 @@ def in_order(_: Any, left: Any, right: Any) -> Any:
     result = types.UniTuple(left, 2)
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        bits = [builder.bitcast(arg, _INTEGERS) for arg in args]
+        bits = [builder.bitcast(arg, INT32_LANES) for arg in args]
         extremes = [builder.select(builder.icmp_signed(comparison, *bits), *bits) for comparison in "<>"]
         return context.make_tuple(builder, result, [builder.bitcast(each, args[0].type) for each in extremes])
 
@@ -221,9 +221,9 @@ def tagged(_: Any, vector: Any, mask: Any, tag: Any) -> Any:
     """float32 lanes, with the bits under the mask replaced by the tag."""
 
     def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        kept_bits = emit_splat(builder, builder.trunc(builder.not_(args[1]), INT32), _INTEGERS)
-        tags = emit_splat(builder, builder.trunc(args[2], INT32), _INTEGERS)
-        cleared = builder.and_(builder.bitcast(args[0], _INTEGERS), kept_bits)
+        kept_bits = emit_splat(builder, builder.trunc(builder.not_(args[1]), INT32), INT32_LANES)
+        tags = emit_splat(builder, builder.trunc(args[2], INT32), INT32_LANES)
+        cleared = builder.and_(builder.bitcast(args[0], INT32_LANES), kept_bits)
         return builder.bitcast(builder.or_(cleared, tags), args[0].type)
 
     return vector(vector, types.int64, types.int64), build
@@ -234,8 +234,8 @@ def tags_of(_: Any, vector: Any, mask: Any) -> Any:
     """The bits of float32 lanes under the mask, as int32 lanes."""
 
     def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        masks = emit_splat(builder, builder.trunc(args[1], INT32), _INTEGERS)
-        return builder.and_(builder.bitcast(args[0], _INTEGERS), masks)
+        masks = emit_splat(builder, builder.trunc(args[1], INT32), INT32_LANES)
+        return builder.and_(builder.bitcast(args[0], INT32_LANES), masks)
 
     return VectorType(types.int32)(vector, types.int64), build
 

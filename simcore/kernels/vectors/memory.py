@@ -10,8 +10,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from simcore.kernels.jit import BOUNDS_CHECKED, REGISTER_BYTES, Array, allocator
-from simcore.kernels.vectors.lanes import INT32, VectorType, emit_fence, emit_splat, intrinsic
+from simcore.kernels.jit import BOUNDS_CHECKED, REGISTER_BYTES, Array, allocator, inlined
+from simcore.kernels.vectors.lanes import INT32, Vector, VectorType, emit_fence, emit_splat, intrinsic, splat
 
 CACHE_LINE = 64  # bytes
 
@@ -151,3 +151,10 @@ def aligned(size: int, dtype: Any) -> Array:
     memory = np.empty(size + CACHE_LINE // 4, dtype)
     skip = (CACHE_LINE - np.int64(memory.ctypes.data) % CACHE_LINE) // memory.itemsize
     return memory[skip : skip + size]
+
+
+@inlined
+def load_broadcast(values: Array, row: int, first: int, count: int) -> Vector:
+    """At most `count` lanes from `first`, along the last axis of a row. An axis of length 1 fills every lane."""
+    length = values.shape[-1]
+    return load_first(values, row * length + first, count) if length > 1 else splat(get(values, row))

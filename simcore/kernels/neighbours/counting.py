@@ -70,12 +70,12 @@ def lay_out(classes: ClassRows, out: Keys) -> None:
 
 
 @inlined
-def measure_class(filter32: Float32Filter, block: int, first: int, end: int, keeps_keys: bool, out: Keys) -> Vector:
-    """From a block to the gathered rows from `first` to `end`. Returns the least distance."""
+def measure_class(filter32: Float32Filter, first: int, end: int, keeps_keys: bool, out: Keys) -> Vector:
+    """From the filter's one block to the gathered rows from `first` to `end`. Returns the least distance."""
     least = splat(FAR)
     for start in range(first, end, CHUNK):
         count = min(CHUNK, end - start)
-        least = minimum(least, block_distances(filter32, block, start, count, out.distances))
+        least = minimum(least, block_distances(filter32, 0, start, count, out.distances))
         for j in range(count if keeps_keys else 0):
             store(out.keys, get(out.places, start + j), coarse(load(out.distances, j * LANES32)))
     return least
