@@ -113,6 +113,14 @@ class Designs(Memo):
         part.source = Source(self, fits)
         return part
 
+    def for_leaving_out(self) -> Designs:
+        """The same designs, to keep what is made for each member. A splitter has too many full batches to keep that."""
+        if len(self) < self.sample.batch_size:
+            return self
+        passing = self.reweighted(slice(None), self.weights)
+        passing.source = Source(self, slice(None))
+        return passing
+
     def without_memory(self) -> Designs:
         """The same designs, for results that are too large to stay with them: a value for each fit and feature."""
         return copy.copy(self)
@@ -191,6 +199,18 @@ class Designs(Memo):
         return self.sample.groups.take(self.members.rows)
 
     @cached_property
+    def member_points(self) -> Array:
+        """[fit, member, feature]"""
+        rows = self.members.rows
+        return self.points if rows.shape == (1, self.sample.size) else self.points_at(rows)
+
+    @cached_property
+    def member_weights(self) -> Array:
+        """[class, fit, member]: zero but in the member's own class."""
+        members = self.members
+        return members.weights * (members.labels == np.arange(self.sample.n_classes)[:, None, None])
+
+    @cached_property
     def has_company(self) -> Array | bool:
         """[fit, member]: whether another row is in the member's group."""
         if not self.sample.grouped:
@@ -201,10 +221,8 @@ class Designs(Memo):
     @cached_property
     def remaining(self) -> Array:
         """[class, fit, member]: the class sizes without the member's group."""
-        sample = self.sample
-        members = self.members
-        if sample.grouped:
+        if self.sample.grouped:
             removed = self._group_totals(self.weights)[:, np.arange(len(self))[:, None], self.member_groups]
         else:
-            removed = members.weights * (members.labels == np.arange(sample.n_classes)[:, None, None])
-        return np.subtract(self.counts.T[:, :, None], removed, out=removed)
+            removed = self.member_weights
+        return self.counts.T[:, :, None] - removed

@@ -1,6 +1,7 @@
 """Numba only: arrays and scalars in, arrays out. The first call loads or compiles every kernel.
 
     vectors/         explicit SIMD vectors, which everything else is written in
+    networks         sorting in every lane at once
     draws            normal random numbers
     rows             the rows that each design set holds, and what they count for
     distances/       squared distances between design rows and queries, and Parzen's sums over them

@@ -1,6 +1,6 @@
 """A metric without each member in turn. `kernels.linear_algebra.downdates` has the algebra and the symbols."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -8,10 +8,11 @@ from simcore.data.designs import Designs
 from simcore.kernels import downdates
 from simcore.kernels.jit import ABSENT, Array
 from simcore.kernels.linear_algebra.downdates import RETAINED, SCALE, STRETCH
+from simcore.memo import Memo
 from simcore.rules.geometry import Geometry
 
 
-class Downdate:
+class Downdate(Memo):
     """Arrays are [fit, member]. Where `needs_refit` is set they mean nothing.
 
     The Euclidean metric does not change, and has only `points`, `groups` and `needs_refit`.
@@ -22,9 +23,9 @@ class Downdate:
         members = designs.members
         self.geometry = geometry
         self.members = members
-        every_row = members.rows.shape == (1, sample.size)
-        self.points = designs.points if every_row else designs.points_at(members.rows)
-        self.groups = designs.member_groups
+        self.points = designs.member_points
+        self.groups = designs.member_groups.astype(np.float64)
+        self._keeps_white = designs.is_small or not geometry.per_class or sample.n_classes == 2
         self.needs_refit = members.sole_source
         if geometry.kind == "euclidean":
             return
@@ -65,12 +66,18 @@ class Downdate:
         key = ("downdate", geometry.kind, geometry.shrinkage)
         return designs.remember(key, lambda: cls(designs, geometry))
 
+    def white_points(self, label: int | None) -> Array:
+        """[fit, member, axis], in the class's coordinates."""
+        whiten = partial(self.geometry.whiten, self.points, label)
+        return self.remember(label, whiten) if self._keeps_white else whiten()
+
     @cached_property
     def residuals(self) -> Array:
         """[fit, member, axis]: each member's z, under a metric that is the same for all classes."""
         n_fits, n_classes, dim = self.geometry.means.shape
         own_means = self.members.labels + np.arange(0, n_fits * n_classes, n_classes)[:, None]
-        return self.geometry.whiten(self.points - self.geometry.means.reshape(-1, dim).take(own_means, axis=0), None)
+        residuals = self.geometry.whiten(self.geometry.means, None).reshape(-1, dim).take(own_means, axis=0)
+        return np.subtract(self.white_points(None), residuals, out=residuals)
 
     def to_means(self) -> Array:
         """[class, fit, member]: squared distances to the class means, plus the change in their log determinants."""

@@ -134,12 +134,12 @@ class Geometry(Memo):
         return self.whiten(np.ascontiguousarray(points[:, self.sample.rows_of(label)]), label)
 
     def rows_of(self, label: int | None) -> tuple[Array, Array, Array]:
-        """The class's whitened rows, with their groups and labels."""
+        """The class's whitened rows, with their groups and labels as [1, row]."""
 
         def compute() -> tuple[Array, Array, Array]:
             sample = self.sample
             rows = sample.rows_of(label)
-            return self._white_rows(label), sample.groups[rows].astype(np.float64), sample.labels[rows]
+            return self._white_rows(label), sample.groups[None, rows].astype(np.float64), sample.labels[None, rows]
 
         return self.remember(("rows", label), compute) if self._keeps_rows else compute()
 

@@ -45,7 +45,7 @@ def _sum_roughly(rows: DesignRows, bounds: Array, queries: Queries, sizes: Array
 
 def _sum_class_roughly(rows: DesignRows, queries: Queries, sizes: Array, out: Array, errors: Array) -> None:
     """out and errors are [fit, query]."""
-    _sum_roughly(rows, np.array([0, len(rows.labels)]), queries, sizes, out[None], errors[None])
+    _sum_roughly(rows, np.array([0, rows.labels.size]), queries, sizes, out[None], errors[None])
 
 
 def _to_scores(

@@ -56,7 +56,10 @@ def _indexed(rows: DesignRows, leaving_out: bool) -> tuple[DesignRows, neighbour
     if with_tree:
         order = tiled_order(rows.points[0], neighbours.LEAF_ROWS, halving=True)
         rows = DesignRows(
-            rows.points.take(order, axis=1), rows.weights.take(order, axis=2), rows.groups[order], rows.labels[order]
+            rows.points.take(order, axis=1),
+            rows.weights.take(order, axis=2),
+            rows.groups.take(order, axis=1),
+            rows.labels.take(order, axis=1),
         )
     return rows, neighbours.build_index(rows, with_tree)
 

@@ -51,6 +51,7 @@ class Tuner(Scorer):
             chosen, curves = self.tune(designs.take(fits))
             tuning.metrics[fits], tuning.values[fits], tuning.offsets[fits] = chosen
             return tuning, curves
+        designs = designs.for_leaving_out()
         curves = [self.curve(designs, metric) for metric in self.metrics]
         tuning = Tuning(np.zeros(len(fits), np.int64), np.zeros(len(fits)), np.zeros(designs.counts.shape))
         least_errors = np.full(len(fits), np.inf)

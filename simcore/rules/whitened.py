@@ -84,6 +84,11 @@ class QueriedDesigns:
     def _whitened(self, label: int | None) -> Whitened:
         geometry = self.geometry
         metric = self._metric_of(label) if geometry.per_class else self._common_metric
+        if self.downdate is not None and len(geometry.counts) > 1:  # the queries are the members, whitened already
+            members = self.designs.members
+            weights = members.weights if label is None else self.designs.member_weights[label]
+            rows = DesignRows(metric.queries.points, weights[:, None], self.downdate.groups, members.labels)
+            return Whitened(rows, metric, None)
         memo = geometry.remember(("memo", label), Memo) if len(self.designs) == 1 else None
         return Whitened(self.white_rows(label), metric, memo)
 
@@ -103,14 +108,17 @@ class QueriedDesigns:
         geometry = self.geometry
         sample = geometry.sample
         points = np.hstack([geometry.rows_of(label)[0] for label in range(sample.n_classes)])
-        rows = DesignRows(points, self.designs.weights[:, None], sample.groups.astype(np.float64), sample.labels)
+        rows = DesignRows(
+            points, self.designs.weights[:, None], sample.groups[None].astype(np.float64), sample.labels[None]
+        )
         metric = self._local_metric(geometry.whiten_by_class(self.points), geometry.log_dets.T.reshape(-1, 1), None)
         return Whitened(rows, metric, None)
 
     def _metric_of(self, label: int | None) -> LocalMetric:
         geometry = self.geometry
         log_dets = geometry.log_dets[:, geometry.matrix_of(label), None]
-        return self._local_metric(geometry.whiten(self.points, label), log_dets, label)
+        points = geometry.whiten(self.points, label) if self.downdate is None else self.downdate.white_points(label)
+        return self._local_metric(points, log_dets, label)
 
     def _local_metric(self, points: Array, log_dets: Array, label: int | None) -> LocalMetric:
         geometry = self.geometry

@@ -61,12 +61,12 @@ def test_merging_copies_changes_no_result(monkeypatch, grouped, n_weightings):
     points = rng.integers(2, size=(1, 900, 4)).astype(float)
     groups = rng.integers(3, size=900).astype(float)
     weights = rng.poisson(1.0, (1, n_weightings, 900)).astype(float)
-    rows = DesignRows(points, weights, groups, rng.integers(3, size=900))
+    rows = DesignRows(points, weights, groups[None], rng.integers(3, size=(1, 900)))
     left_out = np.stack([groups[:50], np.ones(50)], axis=1)[None] if grouped else ABSENT
     queries = Queries(points[:, :50] + rng.integers(2, size=(50, 4)) / 2, ABSENT, ABSENT, left_out)
     whitened = Whitened(rows, LocalMetric(queries, np.zeros((1, 1)), 0.0, None), None)
     ks = np.array([[1, 30, 200]])
-    assert len(merged_copies(rows, grouped).labels) <= 16 * 3 * (3 if grouped else 1)
+    assert merged_copies(rows, grouped).labels.size <= 16 * 3 * (3 if grouped else 1)
     merged = [searching.votes(whitened, ks, 3), *searching.shells(whitened, ks)]
     monkeypatch.setattr(searching, "INDEXED_ROWS", 10**9)
     monkeypatch.setattr(searching, "_spare_rows", lambda *_: 900)

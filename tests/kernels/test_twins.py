@@ -32,7 +32,9 @@ def design_and_queries(rng, n, dim, n_weightings, changes, n_queries=35):
     points = rng.integers(-3, 4, size=(FITS, n + n_queries, dim)).astype(float)
     weights = rng.poisson(1.0, size=(FITS, n_weightings, n)).astype(float)
     weights[:, :, :2] = 1
-    design = distances.DesignRows(points[:, :n].copy(), weights, np.arange(float(n)), rng.integers(3, size=n))
+    design = distances.DesignRows(
+        points[:, :n].copy(), weights, np.arange(float(n))[None], rng.integers(3, size=(1, n))
+    )
     shape = (FITS, n_queries, dim)
     optional = {
         "directions": rng.normal(size=shape),
@@ -63,7 +65,9 @@ def test_log_kernel_sums(rng, n, dim, n_weightings, form, power):
 def test_the_rough_exponential_keeps_within_its_error():
     """One row lies at the queries, and another, which outweighs it, at every distance up to ten octaves."""
     points = np.sqrt(np.linspace(0, 10, 5000))[:, None, None] * np.array([[0.0], [1.0]])
-    design = distances.DesignRows(points, np.tile([1.0, 2.0**20], (5000, 1, 1)), np.zeros(2), np.zeros(2, int))
+    design = distances.DesignRows(
+        points, np.tile([1.0, 2.0**20], (5000, 1, 1)), np.zeros((1, 2)), np.zeros((1, 2), int)
+    )
     queries = distances.Queries(np.zeros((1, 1, 1)), ABSENT, ABSENT, ABSENT)
     sizes = np.full(5000, np.log(4) ** -0.5)
     out, errors = np.empty((2, 1, 5000, 1))
@@ -104,7 +108,7 @@ def test_nearest(rng, n, dim, n_weightings, changes):
             rows = np.repeat(np.arange(n), design.weights[fit, weighting].astype(int) * (squared[query] < np.inf))
             k = ks[fit, rung]
             assert_allclose(shells[:, fit, weighting, rung, query], naive.shell(squared[query, rows], k))
-            expected = rules.vote_counts(squared[query, rows], design.labels[rows], 3, k)
+            expected = rules.vote_counts(squared[query, rows], design.labels[0, rows], 3, k)
             assert_allclose(votes[:, fit, weighting, rung, query], expected, atol=1e-9)
 
 
@@ -124,7 +128,7 @@ def test_nearest_with_enough_rows_and_queries_for_integers(rng, n, dim, changes)
         rows = np.repeat(np.arange(n), design.weights[fit, 0].astype(int))
         for rung, k in enumerate(ks[fit]):
             assert_allclose(radii[0, fit, 0, rung, ::7], np.sort(squared[:, rows])[:, k - 1], rtol=1e-12)
-            expected = [rules.vote_counts(each[rows], design.labels[rows], 3, k) for each in squared]
+            expected = [rules.vote_counts(each[rows], design.labels[0, rows], 3, k) for each in squared]
             assert_allclose(votes[:, fit, 0, rung, ::7].T, expected, atol=1e-9)
 
 

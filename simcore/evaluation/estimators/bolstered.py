@@ -46,9 +46,9 @@ def _mean_nearest_distance(points: Array, groups: Array) -> float:
     """From each of points[1, row, axis] to the nearest in another group, or 0 if there is only one."""
     if groups.min() == groups.max():
         return 0.0
-    rows = DesignRows(points, np.ones((1, 1, len(groups))), groups, np.zeros(len(groups), np.int64))
-    left_out = np.ones((1, len(groups), 2))
-    left_out[0, :, GROUP] = groups
+    rows = DesignRows(points, np.ones((1, *groups.shape)), groups, np.zeros(groups.shape, np.int64))
+    left_out = np.ones((*groups.shape, 2))
+    left_out[:, :, GROUP] = groups
     metric = LocalMetric(Queries(points, ABSENT, ABSENT, left_out), np.zeros((1, 1)), 0.0, None)
     return float(np.sqrt(searching.radii(Whitened(rows, metric, None), np.ones((1, 1)))).mean())
 

@@ -57,9 +57,9 @@ class Tail(NamedTuple):
 
 
 @allocator
-def new_margins(n_points: int) -> Margins:
-    values = aligned(n_points + LANES, np.float64)
-    changes = aligned(n_points + LANES, np.float64)
+def new_margins(capacity: int) -> Margins:
+    values = aligned(capacity, np.float64)
+    changes = aligned(capacity, np.float64)
     bands = aligned(2 * N_BANDS, np.float64)
     return Margins(values, values.view(np.int64), changes, bands, aligned(2 * LANES, np.float64))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.kernels.decisions.choices import reaches, tie_floor
-from simcore.kernels.jit import Array, Real1, Real2, Real3, helper
+from simcore.kernels.jit import Array, Real1, Real2, Real3, helper, inlined
 from simcore.kernels.vectors import (
     LANES,
     fma,
@@ -43,8 +43,18 @@ def list_margins(points: ScoredPoints, search: int, moved: int, margins: Array, 
 
     A point whose error no shift changes gets an infinite margin, and no change.
     """
+    n_classes = len(points.scores)
+    if n_classes == 2 and moved == 0:  # with these as constants, the loops over classes vanish
+        return _list_margins(points, search, 2, 0, margins, changes)
+    return _list_margins(points, search, n_classes, moved, margins, changes)
+
+
+@inlined
+def _list_margins(
+    points: ScoredPoints, search: int, n_classes: int, moved: int, margins: Array, changes: Array
+) -> float:
     scores, offsets, labels, weights, prior_errors = points
-    n_classes, n_searches, n_points = scores.shape
+    _, n_searches, n_points = scores.shape
     class_step = n_searches * n_points
     zero = splat(0.0)
     one = splat(1.0)

@@ -10,7 +10,7 @@ import numpy as np
 
 from simcore.kernels.distances import blocks
 from simcore.kernels.distances.blocks import PADDING, DenseRows
-from simcore.kernels.distances.inputs import GROUP, Queries
+from simcore.kernels.distances.inputs import GROUP, Queries, place_of
 from simcore.kernels.distances.integer_products import (
     FEWEST_QUERIES,
     MOST_FEATURES,
@@ -117,7 +117,7 @@ def pack_block(
     dim = rows.dim
     at = block * dim * LANES32
     block_at = block * PER_QUERY_SIZE
-    blocks.pack(queries.points[fit if len(queries.points) > 1 else 0], first, last, -2.0 * unit, panels, at)
+    blocks.pack(queries.points[place_of(queries.points, fit)], first, last, -2.0 * unit, panels, at)
     norm = blocks.dot(panels, panels, at, dim) * single(0.25)
     if feature_scales.size:
         blocks.pack(queries.feature_scales[fit], first, last, 1.0, feature_scales, at)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from simcore.kernels.jit import Array, Int1, Real1, Real3, helper
+from simcore.kernels.jit import Array, Int2, Real2, Real3, helper, inlined
 
 GROUP, SCALE = range(2)  # the last axis of `Queries.left_out`
 UNUSED = -1.0  # in place of a group, for the queries that only pad a fit's list
@@ -11,8 +11,8 @@ UNUSED = -1.0  # in place of a group, for the queries that only pad a fit's list
 class DesignRows(NamedTuple):
     points: Real3  # [fit, row, feature]
     weights: Real3  # [fit, weighting, row]: how often each resample holds each row, in whole numbers
-    groups: Real1  # [row]
-    labels: Int1  # [row]
+    groups: Real2  # [fit or 1, row]
+    labels: Int2  # [fit or 1, row]
 
 
 class Queries(NamedTuple):
@@ -25,6 +25,12 @@ class Queries(NamedTuple):
     directions: Real3  # [fit, query, feature]
     feature_scales: Real3  # [fit, query, feature], at least 1
     left_out: Real3  # [fit, query, 2]: the group whose rows the query does not see, and its scale
+
+
+@inlined
+def place_of(values: Array, fit: int) -> int:
+    """The fit's index in values[fit or 1, …]."""
+    return fit if len(values) > 1 else 0
 
 
 @helper

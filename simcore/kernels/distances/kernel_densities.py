@@ -1,6 +1,5 @@
 """From one class's kernel sums to ln of its prior × density."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from simcore.kernels.vectors import (
     load_first,
     log,
     splat,
+    store,
     store_first,
     where_at_most,
 )
@@ -45,15 +45,20 @@ def _at_queries(term: Array, design: int, first: int, count: int) -> Vector:
 def to_log_densities(terms: ClassTerms, kernels: KernelSizes, log_sums: Real3) -> None:
     """Change log_sums[design, rung, query] in place."""
     n_designs, n_rungs, n_queries = log_sums.shape
-    log_volumes = np.empty(n_rungs)
-    dampings = np.empty(n_rungs)
+    log_volumes = np.empty(n_rungs + LANES)
+    dampings = np.empty(n_rungs + LANES)
+    one = splat(1.0)
     for design in range(n_designs):
         fit = design if len(kernels.sizes) > 1 else 0
         if fit == design:
-            for rung in range(n_rungs):
-                size = kernels.sizes[fit, rung]
-                log_volumes[rung] = kernels.log_integrals[fit, 0] + kernels.dims[fit, 0] * math.log(size)
-                dampings[rung] = 1 / (1 + size**2) if kernels.gaussian_offsets else 1.0
+            for rung in range(0, n_rungs, LANES):
+                size = load_first(kernels.sizes, fit * n_rungs + rung, n_rungs - rung)
+                store(
+                    log_volumes,
+                    rung,
+                    fma(splat(float(kernels.dims[fit, 0])), log(size), splat(kernels.log_integrals[fit, 0])),
+                )
+                store(dampings, rung, one / fma(size, size, one) if kernels.gaussian_offsets else one)
         log_size = splat(0.0)
         for first in range(0, n_queries, LANES):
             count = n_queries - first

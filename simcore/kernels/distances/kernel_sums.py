@@ -10,7 +10,7 @@ import numpy as np
 
 from simcore.kernels.distances import blocks
 from simcore.kernels.distances.blocks import PADDING, DenseRows
-from simcore.kernels.distances.inputs import GROUP, SCALE, DesignRows, Queries, skip_unused
+from simcore.kernels.distances.inputs import GROUP, SCALE, DesignRows, Queries, place_of, skip_unused
 from simcore.kernels.jit import Array, Int1, Real2, Real4, helper, inlined, kernel, read_span
 from simcore.kernels.vectors import (
     LANES,
@@ -101,7 +101,7 @@ def _pack_block(queries: Queries, fit: int, first: int, last: int, packed: _Bloc
         if values.size:
             factor = -2.0 if field == 0 else 1.0
             at = block * values.shape[2] * LANES
-            blocks.pack(values[fit if len(values) > 1 else 0], first, last, factor, packed[field], at)
+            blocks.pack(values[place_of(values, fit)], first, last, factor, packed[field], at)
     store(packed.nearest, block * LANES, splat(FAR))
 
 
@@ -246,7 +246,9 @@ def log_kernel_sums(design: DesignRows, queries: Queries, ladder: KernelLadder, 
             n_members = blocks.list_by_weight(design.weights[fit, 0], 0, design.weights.shape[2], members)
         else:
             n_members = blocks.list_members(design.weights[fit], members)
-        blocks.gather(design.points[fit], design.groups, members[:n_members], 1.0, FAR, rows)
+        blocks.gather(
+            design.points[fit], design.groups[place_of(design.groups, fit)], members[:n_members], 1.0, FAR, rows
+        )
         for weighting in range(n_weightings):
             blocks.gather_weights(design.weights[fit, weighting], members[:n_members], weights[weighting])
         unit, n_exponentials = _set_rates(ladder, fit, rates)

@@ -7,7 +7,7 @@ import numpy as np
 from simcore.kernels.distances import blocks
 from simcore.kernels.distances.blocks import PADDING, DenseRows
 from simcore.kernels.distances.float32_filter import FAR
-from simcore.kernels.distances.inputs import DesignRows
+from simcore.kernels.distances.inputs import DesignRows, place_of
 from simcore.kernels.jit import Int1, Single1, Single2, Single3, allocator, helper, kernel
 from simcore.kernels.neighbours.box_tree import LEAF_ROWS, measure_boxes
 from simcore.kernels.vectors import LANES32, aligned, get, put, round_up
@@ -72,6 +72,7 @@ def new_index(design: DesignRows, with_tree: bool) -> NeighbourIndex:
 def fill_index(design: DesignRows, fit: int, index: NeighbourIndex) -> IndexSummary:
     members, labels, weights, weightings, coordinates, norms, groups, tree, _ = index
     row_weights = design.weights[fit]
+    row_labels = design.labels[place_of(design.labels, fit)]
     n_weightings, n_rows = row_weights.shape
     dim = design.points.shape[2]
     n_members = blocks.list_members(row_weights, members)
@@ -79,7 +80,7 @@ def fill_index(design: DesignRows, fit: int, index: NeighbourIndex) -> IndexSumm
     unweighted = True
     for member in range(n_members):
         row = get(members, member)
-        put(labels, member, get(design.labels, row))
+        put(labels, member, get(row_labels, row))
         put(weights, member, get(row_weights, row))
         unweighted &= get(row_weights, row) == 1
         for weighting in range(weightings.shape[1]):
@@ -87,7 +88,9 @@ def fill_index(design: DesignRows, fit: int, index: NeighbourIndex) -> IndexSumm
             put(weightings, member * weightings.shape[1] + weighting, weight)
     unit = 1 / blocks.magnitude_bound(design.points[fit])
     rows = DenseRows(coordinates, norms, groups, dim)
-    blocks.gather(design.points[fit], design.groups, members[:n_members], unit, float(FAR), rows)
+    blocks.gather(
+        design.points[fit], design.groups[place_of(design.groups, fit)], members[:n_members], unit, float(FAR), rows
+    )
     measure_boxes(coordinates, n_members, dim, tree)
     return IndexSummary(n_members, unit, unweighted)
 

@@ -1,24 +1,25 @@
 """Exact squared distances: in float64, from the differences, and without the queries' scales."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from simcore.kernels.distances.blocks import pack
-from simcore.kernels.jit import Array, allocator, inlined
+from simcore.kernels.jit import Array, helper, inlined
 from simcore.kernels.vectors import (
     LANES,
+    LANES32,
     SQUARE,
     Vector,
-    aligned,
     fma,
     get,
-    load,
     load_first,
+    load_square,
+    row_totals,
+    rows_from,
     rows_listed,
     splat,
+    store,
+    store_register,
     total,
-    transpose_square,
+    zero_square,
 )
 
 
@@ -30,22 +31,6 @@ class ExactPoints(NamedTuple):
     queries: Array  # [query, feature]
     directions: Array  # [query, feature], or empty
     feature_scales: Array  # [query, feature], or empty
-
-
-class ExactPanels(NamedTuple):
-    """Half a block's queries, and a row for each. All are [feature, lane]."""
-
-    queries: Array
-    directions: Array
-    feature_scales: Array
-    rows: Array
-
-
-@allocator
-def new_panels(dim: int) -> ExactPanels:
-    size = dim * LANES
-    memory = aligned(4 * size, np.float64)
-    return ExactPanels(memory[:size], memory[size : 2 * size], memory[2 * size : 3 * size], memory[3 * size :])
 
 
 @inlined
@@ -67,29 +52,56 @@ def measure(points: ExactPoints, query: int, member: int) -> float:
     return total(squares) + total(along) * total(along) if directions.size else total(squares)
 
 
-@inlined
-def pack_queries(points: ExactPoints, first: int, last: int, panels: ExactPanels) -> None:
-    pack(points.queries, first, last, 1.0, panels.queries, 0)
-    if points.directions.size:
-        pack(points.directions, first, last, 1.0, panels.directions, 0)
-    if points.feature_scales.size:
-        pack(points.feature_scales, first, last, 1.0, panels.feature_scales, 0)
+class _Pairs(NamedTuple):
+    """SQUARE queries, and a design row for each."""
+
+    queries: Any
+    rows: Any
+    scaled: bool  # whether the queries have feature scales
+    stretched: bool  # or directions
 
 
 @inlined
-def measure_lanes(points: ExactPoints, panels: ExactPanels, members: Array, at: int) -> Vector:
-    """From each of the packed queries to its own member, of those from `at`."""
+def _add_features(points: ExactPoints, pairs: _Pairs, first: int, count: int, squares: Vector, along: Vector) -> Any:
+    """To the squared gaps, and to the gaps along the directions."""
+    place = (points.design.shape[1], first, count)
+    gap = load_square(points.design, pairs.rows, *place) - load_square(points.queries, pairs.queries, *place)
+    scaled = gap * load_square(points.feature_scales, pairs.queries, *place) if pairs.scaled else gap
+    if pairs.stretched:
+        along = fma(gap, load_square(points.directions, pairs.queries, *place), along)
+    return fma(scaled, gap, squares), along
+
+
+@inlined
+def _measure_lists(
+    points: ExactPoints, first: int, count: int, members: Array, out: Array, scaled: bool, stretched: bool
+) -> None:
+    dim = points.design.shape[1]
+    whole = dim - dim % SQUARE
+    for lane in range(0, count, SQUARE):
+        queries = rows_from(first + lane, first + count - 1)
+        for at in range(lane, len(members), LANES32):
+            pairs = _Pairs(queries, rows_listed(points.member_rows, members, at), scaled, stretched)
+            squares = along = zero_square()
+            for k in range(0, whole, SQUARE):
+                squares, along = _add_features(points, pairs, k, SQUARE, squares, along)
+            if whole < dim:
+                squares, along = _add_features(points, pairs, whole, dim - whole, squares, along)
+            distances = row_totals(squares)
+            store_register(out, at, fma(row_totals(along), row_totals(along), distances) if stretched else distances)
+
+
+@helper
+def measure_lists(points: ExactPoints, first: int, count: int, members: Array, out: Array) -> None:
+    """out[place, lane]: from each of `count` queries from `first` to its members[place, lane]. Both are flat."""
+    scaled = points.feature_scales.size > 0
+    stretched = points.directions.size > 0
     if not points.design.size:
-        return splat(0.0)
-    for lane in range(0, LANES, SQUARE):
-        rows = rows_listed(points.member_rows, members, at + lane)
-        for k in range(0, points.design.shape[1], SQUARE):
-            transpose_square(points.design, rows, k, 1.0, panels.rows, k * LANES + lane)
-    squares = along = splat(0.0)
-    for k in range(points.design.shape[1]):
-        gap = load(panels.rows, k * LANES) - load(panels.queries, k * LANES)
-        scaled = gap * load(panels.feature_scales, k * LANES) if points.feature_scales.size else gap
-        squares = fma(scaled, gap, squares)
-        if points.directions.size:
-            along = fma(gap, load(panels.directions, k * LANES), along)
-    return fma(along, along, squares)
+        for at in range(0, len(members), LANES):
+            store(out, at, splat(0.0))
+    elif scaled:  # each branch is compiled for its constants
+        _measure_lists(points, first, count, members, out, True, stretched)
+    elif stretched:
+        _measure_lists(points, first, count, members, out, False, True)
+    else:
+        _measure_lists(points, first, count, members, out, False, False)

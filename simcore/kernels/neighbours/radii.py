@@ -11,8 +11,7 @@ from simcore.kernels.neighbours.edges import first_edge, settle_edges, within_li
 from simcore.kernels.neighbours.measuring import (
     ExactPoints,
     measure,
-    measure_lanes,
-    pack_queries,
+    measure_lists,
 )
 from simcore.kernels.neighbours.ranking import (
     NeighbourLists,
@@ -58,7 +57,7 @@ def find_radii(
 ) -> None:
     """Under one weighting, which holds every member."""
     n_ranks, _ = settle_edges(points, block, ranking, results, False, lists)
-    ks, _, _, _, _, _, edges, panels, out, fit = results
+    ks, _, _, _, _, _, edges, measured, out, fit = results
     first = 0
     for rung in range(len(ks)):
         k = within_lists(get(ks, rung), lists, n_ranks)
@@ -70,14 +69,12 @@ def find_radii(
                 break
             edge = where_at_most(k, passed, edge, load(lists.members, at))
         store(edges, rung * LANES32, edge)
+    measure_lists(points, block.first, block.n_lanes, edges, measured)
     for half in range(1 + (block.n_lanes > LANES)):
         lane = half * LANES
-        pack_queries(points, block.first + lane, block.first + block.n_lanes - 1, panels)
         counts = widened(load(lists.counts, 0))[half]
         for rung in range(len(ks)):
-            radii = where_at_most(
-                counts, splat(0.0), splat(0.0), measure_lanes(points, panels, edges, rung * LANES32 + lane)
-            )
+            radii = where_at_most(counts, splat(0.0), splat(0.0), load(measured, rung * LANES32 + lane))
             store_first(out, position_in(out, RADIUS, fit, 0, rung, block.first + lane), radii, block.n_lanes - lane)
 
 
@@ -167,13 +164,13 @@ def find_radii_by_weighting(
     points: ExactPoints, lists: NeighbourLists, block: QueryBlock, ranking: Ranking, length: int, results: Results
 ) -> None:
     """With the weightings in the lanes. Where `length` rows are too few for one, its radius is NaN."""
-    ks, _, _, _, _, tally, _, panels, out, _ = results
+    ks, _, _, _, _, tally, _, measured, out, _ = results
     tied_lanes = settle_all(points, block, ranking, lists)
+    measure_lists(points, block.first, block.n_lanes, lists.members[: ranking.length * LANES32], measured)
     for half in range(0, block.n_lanes, LANES):
-        pack_queries(points, block.first + half, block.first + block.n_lanes - 1, panels)
         for at in range(half, ranking.length * LANES32, LANES32):
             known = load(lists.exact, at)
-            store(lists.exact, at, where_equal(known, known, known, measure_lanes(points, panels, lists.members, at)))
+            store(lists.exact, at, where_equal(known, known, known, load(measured, at)))
         for rung in range(len(ks)):
             k = single(get(ks, rung))
             for first in range(0, out.shape[2], LANES32):

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from simcore.kernels.distances.blocks import pack
 from simcore.kernels.jit import Array, helper, inlined
-from simcore.kernels.neighbours.measuring import ExactPanels
 from simcore.kernels.vectors import LANES, LANES32, Vector, load, store, store_first, widened
 
 
@@ -16,7 +15,7 @@ class Results(NamedTuple):
     unweighted: bool  # whether every weight is 1
     tally: Array  # [class or quantity or a spare one, query, weighting]: working space, of LANES × LANES32 each
     edges: Array  # [rung, lane], flat: working space, for the member at each k
-    panels: ExactPanels  # working space
+    measured: Array  # [rung or rank, lane], flat: working space, for exact distances
     out: Array  # [class or quantity, fit, weighting, rung, query]
     fit: int
 

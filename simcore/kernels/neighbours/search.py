@@ -15,20 +15,19 @@ from simcore.kernels.distances.float32_filter import (
     pack_block,
     take_rows,
 )
-from simcore.kernels.distances.inputs import DesignRows, Queries, skip_unused
+from simcore.kernels.distances.inputs import DesignRows, Queries, place_of, skip_unused
 from simcore.kernels.jit import Array, Int1, Int2, Real5, helper, inlined, kernel, read_span
 from simcore.kernels.neighbours.box_tree import LEAF_ROWS, distance_to_box
 from simcore.kernels.neighbours.index import NeighbourIndex, fill_index, new_index
 from simcore.kernels.neighbours.measuring import (
     ExactPoints,
-    new_panels,
 )
 from simcore.kernels.neighbours.radii import find_radii, find_radii_by_weighting, find_shells
 from simcore.kernels.neighbours.ranking import Candidates, NeighbourLists, QueryBlock, new_lists, rank_roughly
 from simcore.kernels.neighbours.results import PLANE, Results
 from simcore.kernels.neighbours.sieve import CHUNK, Sieve, clear, collect, lower_minima, new_sieve, set_limit, sift
-from simcore.kernels.neighbours.sorting import power_of_two
 from simcore.kernels.neighbours.votes import count_votes, count_votes_by_weighting
+from simcore.kernels.networks import power_of_two
 from simcore.kernels.vectors import LANES, LANES32, TILE_ROWS, aligned, get, lanes_at_most, load, put, round_up
 
 BLOCKS = 16  # blocks of queries that use each chunk of the design while it is in cache
@@ -215,19 +214,19 @@ def nearest(
     workspace = _Workspace(filter32, sieve, index.tree, np.empty(2 * DEEPEST_TREE, np.int64), new_lists(n_slots))
     tally = aligned((len(out) + 1) * PLANE, np.float64).reshape(-1, LANES, LANES32)
     edges = aligned(ks.shape[1] * LANES32, np.int32)
-    panels = new_panels(dim)
+    measured = aligned(max(ks.shape[1], longest) * LANES32, np.float64)
 
     for fit in range(first_fit, end_fit):
         n_members, unit, unweighted = index.summary if is_indexed else fill_index(design, fit, index)
         points = ExactPoints(
             design.points[fit],
             index.members,
-            queries.points[fit if len(queries.points) > 1 else 0],
+            queries.points[place_of(queries.points, fit)],
             queries.directions[fit if queries.directions.size else 0],
             queries.feature_scales[fit if queries.feature_scales.size else 0],
         )
         results = Results(
-            ks[fit], index.weights, index.weightings, index.labels, unweighted, tally, edges, panels, out, fit
+            ks[fit], index.weights, index.weightings, index.labels, unweighted, tally, edges, measured, out, fit
         )
         end_of_used = end_query
         for plane in range(len(out)):

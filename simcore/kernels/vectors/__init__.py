@@ -29,12 +29,23 @@ from simcore.kernels.vectors.memory import (
     load,
     load_broadcast,
     load_first,
+    load_register,
     put,
     store,
     store_first,
+    store_register,
     width,
 )
-from simcore.kernels.vectors.rearranging import SQUARE, look_up, rows_from, rows_listed, transpose_square, widened
+from simcore.kernels.vectors.rearranging import look_up, widened
+from simcore.kernels.vectors.squares import (
+    SQUARE,
+    load_square,
+    row_totals,
+    rows_from,
+    rows_listed,
+    transpose_square,
+    zero_square,
+)
 from simcore.kernels.vectors.tile import TILE_ROWS, round_up, tile_products
 
 __all__ = [
@@ -85,4 +96,9 @@ __all__ = [
     "where_equal",
     "widened",
     "width",
+    "load_register",
+    "store_register",
+    "zero_square",
+    "load_square",
+    "row_totals",
 ]

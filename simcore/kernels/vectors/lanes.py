@@ -26,10 +26,10 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 
 class VectorType(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, lanes: int = 0) -> None:
         self.dtype = dtype
-        self.lanes = LANES if dtype.bitwidth == 64 else LANES32
-        super().__init__(f"Vector[{dtype}]")
+        self.lanes = lanes or (LANES if dtype.bitwidth == 64 else LANES32)
+        super().__init__(f"Vector[{dtype}, {self.lanes}]")
 
 
 @extending.register_model(VectorType)
@@ -160,14 +160,16 @@ def as_single(_: Any, integers: Any) -> Any:
 
 @intrinsic
 def in_order(_: Any, left: Any, right: Any) -> Any:
-    """The lesser and the greater of positive float32 lanes.
+    """The lesser and the greater. Float32 lanes must be positive.
 
     Their bits are compared as integers, which AMD's processors do twice as fast.
     """
     result = types.UniTuple(left, 2)
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        bits = [builder.bitcast(arg, INT32_LANES) for arg in args]
+        if left.dtype == types.float64:
+            return context.make_tuple(builder, result, [_emit_minimum(builder, *args), emit_maximum(builder, *args)])
+        bits = [builder.bitcast(arg, ir.VectorType(INT32, left.lanes)) for arg in args]
         extremes = [builder.select(builder.icmp_signed(comparison, *bits), *bits) for comparison in "<>"]
         return context.make_tuple(builder, result, [builder.bitcast(each, args[0].type) for each in extremes])
 

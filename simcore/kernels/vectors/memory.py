@@ -62,6 +62,21 @@ def store(_: Any, array: Any, position: Any, value: Any) -> Any:
     return _writer(array, VectorType(array.dtype))
 
 
+def _register_of(array: Any) -> VectorType:
+    return VectorType(array.dtype, VectorType(array.dtype).lanes // 2)
+
+
+@intrinsic
+def load_register(_: Any, array: Any, position: Any) -> Any:
+    """Half a vector, for work on so many values that whole vectors would not stay in the registers."""
+    return _reader(array, _register_of(array))
+
+
+@intrinsic
+def store_register(_: Any, array: Any, position: Any, value: Any) -> Any:
+    return _writer(array, _register_of(array))
+
+
 @intrinsic
 def get(_: Any, array: Any, position: Any) -> Any:
     """One element, without the test for a negative index that slows hot scalar loops."""
