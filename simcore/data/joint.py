@@ -19,11 +19,12 @@ MOST_PAIRS = 1_200_000
 PAIRS_PER_QUERY = 200  # what a query costs before its first row
 
 
-def is_worth_joining(splitter: Splitter, sample: Sample) -> bool:
+def is_worth_joining(splitter: Splitter, sample: Sample, tuning: bool) -> bool:
+    """Fits that all score every row can share their distances or their points, which gains more unless they tune."""
     fits, _, queries = splitter.size(sample.shape)
     pairs = fits * sample.size * (PAIRS_PER_QUERY + sample.size * max(sample.dim / 8, 1))
     is_small = sample.dim <= MOST_FEATURES and pairs <= MOST_PAIRS
-    return is_small and queries < sample.size
+    return is_small and (tuning or queries < sample.size)
 
 
 class JointPart(NamedTuple):
@@ -43,11 +44,10 @@ def _join(resamples: Resamples, splitters: tuple[Splitter, ...]) -> JointSplit |
     sample = resamples.sample
     splits = {}
     for splitter in splitters:
-        if is_worth_joining(splitter, sample):
-            with suppress(NoSplitError):  # the splitter's own estimators will report that
-                split, *later_batches = resamples.splits(splitter)
-                if not later_batches:
-                    splits[splitter] = split
+        with suppress(NoSplitError):  # the splitter's own estimators will report that
+            split, *later_batches = resamples.splits(splitter)
+            if not later_batches:
+                splits[splitter] = split
     if not splits:
         return None
     designs = Designs.joined([resamples.whole, *(split.designs for split in splits.values())])
@@ -55,14 +55,19 @@ def _join(resamples: Resamples, splitters: tuple[Splitter, ...]) -> JointSplit |
     parts = {}
     first = 1
     for splitter, split in splits.items():
-        assert split.held.rows is not None
-        n_fits, n_points = split.held.rows.shape
+        n_fits, n_points = split.held.tested.shape
         parts[splitter] = JointPart(split, (slice(first, first + n_fits), slice(n_points)))
-        rows[parts[splitter].places] = split.held.rows
+        if split.held.rows is not None:
+            rows[parts[splitter].places] = split.held.rows
         first += n_fits
     return JointSplit(designs, designs.features_at(rows), parts)
 
 
-def joint_split(resamples: Resamples, splitters: tuple[Splitter, ...]) -> JointSplit | None:
+def joint_split(resamples: Resamples, splitters: tuple[Splitter, ...], tuning: bool) -> JointSplit | None:
     """Of the splitters that are worth joining; None if there are none."""
-    return resamples.remember(("joint", splitters), lambda: _join(resamples, splitters))
+
+    def compute() -> JointSplit | None:
+        joined = tuple(each for each in splitters if is_worth_joining(each, resamples.sample, tuning))
+        return resamples.remember(("joint", joined), lambda: _join(resamples, joined))
+
+    return resamples.remember(("joint", splitters, tuning), compute)

@@ -40,7 +40,7 @@ class Case(Memo):
 
     @cached_property
     def _joint(self) -> JointFits | None:
-        split = joint_split(self.resamples, self._splitters) if self.rule.joins_batches else None
+        split = joint_split(self.resamples, self._splitters, self.rule.tunes) if self.rule.joins_batches else None
         return None if split is None else JointFits(self.rule, split)
 
     @cached_property

@@ -23,9 +23,10 @@ A span is [first fit, end fit, first query, end query]: the part of the work tha
 """
 
 from simcore.kernels import decisions, distances, draws, logistic, neighbours, rows
-from simcore.kernels.linear_algebra import downdates, factoring, feature_ranking, moments, passes, whitening
+from simcore.kernels.linear_algebra import adapting, downdates, factoring, feature_ranking, moments, passes, whitening
 
 __all__ = [
+    "adapting",
     "decisions",
     "distances",
     "downdates",

@@ -1,15 +1,28 @@
 """A metric without each member in turn. `kernels.linear_algebra.downdates` has the algebra and the symbols."""
 
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from simcore.data.designs import Designs
 from simcore.kernels import downdates
+from simcore.kernels.distances import inputs
 from simcore.kernels.jit import ABSENT, Array
 from simcore.kernels.linear_algebra.downdates import RETAINED, SCALE, STRETCH
 from simcore.memo import Memo
 from simcore.rules.geometry import Geometry
+
+
+class MetricChange(NamedTuple):
+    """What each query's covariance is, or how it differs from the fit's. Without a downdate, it does not."""
+
+    log_dets: Array  # [fit, query or 1]
+    left_out: Array = ABSENT  # as in `Queries`
+    feature_scales: Array = ABSENT  # likewise
+    scales: Array | None = None  # [fit, query]: the factors on squared distances
+    stretches: Array | None = None  # [fit, query]: the factors on (axis · Δ)²
+    axes: Array | None = None  # [fit, query, axis], unless they are the whitened queries
 
 
 class Downdate(Memo):
@@ -25,7 +38,7 @@ class Downdate(Memo):
         self.members = members
         self.points = designs.member_points
         self.groups = designs.member_groups.astype(np.float64)
-        self._keeps_white = designs.is_small or not geometry.per_class or sample.n_classes == 2
+        self._keeps_classes = designs.is_small or not geometry.per_class or sample.n_classes == 2
         self.needs_refit = members.sole_source
         if geometry.kind == "euclidean":
             return
@@ -69,7 +82,33 @@ class Downdate(Memo):
     def white_points(self, label: int | None) -> Array:
         """[fit, member, axis], in the class's coordinates."""
         whiten = partial(self.geometry.whiten, self.points, label)
-        return self.remember(label, whiten) if self._keeps_white else whiten()
+        return self.remember(("white", label), whiten) if self._keeps_classes else whiten()
+
+    def change(self, label: int | None) -> MetricChange:
+        """Of the class's metric, or with None of the one for all classes."""
+        compute = partial(self._change, label)
+        return self.remember(("change", label), compute) if self._keeps_classes else compute()
+
+    def _change(self, label: int | None) -> MetricChange:
+        geometry = self.geometry
+        log_dets = geometry.log_dets[:, geometry.matrix_of(label), None]
+        if geometry.kind == "euclidean":
+            return MetricChange(log_dets, self._left_out(1.0))
+        if geometry.per_class:  # only its own class loses a row
+            changed = self.members.labels == label
+            scales = np.where(changed, self.scale, 1.0)
+            log_dets = log_dets + changed * self.log_det_change
+            return MetricChange(log_dets, self._left_out(scales), scales=scales, stretches=changed * self.stretch)
+        change = MetricChange(log_dets + self.log_det_change, self._left_out(self.scale), scales=self.scale)
+        if geometry.kind == "standardized":
+            return change._replace(feature_scales=self.feature_scales)
+        return change._replace(stretches=self.stretch, axes=self.residuals)
+
+    def _left_out(self, scales: Array | float) -> Array:
+        left_out = np.empty((*self.groups.shape, 2))
+        left_out[:, :, inputs.GROUP] = np.where(self.members.weights, self.groups, inputs.UNUSED)
+        left_out[:, :, inputs.SCALE] = scales
+        return left_out
 
     @cached_property
     def residuals(self) -> Array:

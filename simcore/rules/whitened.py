@@ -8,17 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.data.designs import Designs
-from simcore.kernels import passes
+from simcore.kernels import adapting, passes
 from simcore.kernels.distances import ClassTerms, DesignRows, Queries
-from simcore.kernels.distances.inputs import GROUP, SCALE, UNUSED
 from simcore.kernels.jit import ABSENT, Array
 from simcore.memo import Memo
-from simcore.rules.downdate import Downdate
+from simcore.rules.downdate import Downdate, MetricChange
 from simcore.rules.geometry import Geometry
 
-ADAPTIVE_SHRINK = 0.9  # the fraction of the variance along x − M that the adaptive metric removes
-AT_THE_MEAN = 1e-18  # a squared whitened distance that is only rounding
 NO_ADAPTATION = np.zeros((1, 1))
+NO_STRETCHES = np.empty((0, 0))
 
 
 class LocalMetric(NamedTuple):
@@ -111,50 +109,29 @@ class QueriedDesigns:
         rows = DesignRows(
             points, self.designs.weights[:, None], sample.groups[None].astype(np.float64), sample.labels[None]
         )
-        metric = self._local_metric(geometry.whiten_by_class(self.points), geometry.log_dets.T.reshape(-1, 1), None)
+        metric = self._local_metric(
+            geometry.whiten_by_class(self.points), MetricChange(geometry.log_dets.T.reshape(-1, 1))
+        )
         return Whitened(rows, metric, None)
 
     def _metric_of(self, label: int | None) -> LocalMetric:
         geometry = self.geometry
+        if self.downdate is not None:
+            return self._local_metric(self.downdate.white_points(label), self.downdate.change(label))
         log_dets = geometry.log_dets[:, geometry.matrix_of(label), None]
-        points = geometry.whiten(self.points, label) if self.downdate is None else self.downdate.white_points(label)
-        return self._local_metric(points, log_dets, label)
+        return self._local_metric(geometry.whiten(self.points, label), MetricChange(log_dets))
 
-    def _local_metric(self, points: Array, log_dets: Array, label: int | None) -> LocalMetric:
-        geometry = self.geometry
-        downdate = self.downdate
-        directions = feature_scales = left_out = ABSENT
-        scales = None
-        stretch = None  # [fit, query]: the factor on (axis · Δ)²
-        axes = points
+    def _local_metric(self, points: Array, change: MetricChange) -> LocalMetric:
+        directions = ABSENT
         adaptation: Array | float = 0.0
-
-        if downdate is not None:
-            left_out = np.empty((*downdate.groups.shape, 2))
-            left_out[:, :, GROUP] = np.where(downdate.members.weights, downdate.groups, UNUSED)
-            if geometry.per_class:  # only its own class loses a row
-                changed = downdate.members.labels == label
-                scales = np.where(changed, downdate.scale, 1.0)
-                log_dets = log_dets + changed * downdate.log_det_change
-                stretch = changed * downdate.stretch
-            elif self.metric != "euclidean":
-                scales = downdate.scale
-                log_dets = log_dets + downdate.log_det_change
-                if self.metric == "standardized":
-                    feature_scales = downdate.feature_scales
-                else:
-                    stretch = downdate.stretch
-                    axes = downdate.residuals
-            left_out[:, :, SCALE] = 1.0 if scales is None else scales
-
         if self.metric == "adaptive":
-            lengths = np.einsum("fqd,fqd->fq", points, points)
-            shrink = ADAPTIVE_SHRINK * (lengths > AT_THE_MEAN)
-            adaptation = np.log1p(-shrink)
-            adaptive_stretch = shrink / np.maximum(lengths, AT_THE_MEAN)
-            stretch = (adaptive_stretch if stretch is None else stretch + adaptive_stretch) / (1 - shrink)
-
-        if stretch is not None:
-            directions = np.empty(axes.shape)
-            passes.scale_rows(axes, np.sqrt(stretch), directions)
-        return LocalMetric(Queries(points, directions, feature_scales, left_out), log_dets, adaptation, scales)
+            directions = np.empty(points.shape)
+            adaptation = np.empty(points.shape[:2])
+            adapting.adapt(
+                points, NO_STRETCHES if change.stretches is None else change.stretches, directions, adaptation
+            )
+        elif change.stretches is not None:
+            directions = np.empty(points.shape)
+            passes.scale_rows(points if change.axes is None else change.axes, np.sqrt(change.stretches), directions)
+        queries = Queries(points, directions, change.feature_scales, change.left_out)
+        return LocalMetric(queries, change.log_dets, adaptation, change.scales)

@@ -12,10 +12,13 @@ from simcore.kernels.decisions.choices import reaches, tie_floor
 from simcore.kernels.jit import Array, Real1, Real2, Real3, helper, inlined
 from simcore.kernels.vectors import (
     LANES,
+    Vector,
     fma,
+    get,
     lanes_at_most,
     load_first,
     maximum,
+    minimum,
     splat,
     store,
     total,
@@ -50,10 +53,28 @@ def list_margins(points: ScoredPoints, search: int, moved: int, margins: Array, 
 
 
 @inlined
+def _error_with_ties(points: ScoredPoints, search: int, moved: int, first: int, floor: Vector, label: Vector) -> Vector:
+    """Of the decision among the other classes, of which several may reach the floor, or none be possible."""
+    scores, offsets, _, _, prior_errors = points
+    n_classes, n_searches, n_points = scores.shape
+    prior_error = n_tied = label_is_best = splat(0.0)
+    highest = impossible = splat(-np.inf)
+    for c in range(n_classes):
+        score = load_first(scores, (c * n_searches + search) * n_points + first, n_points - first)
+        highest = maximum(highest, score)
+        prior_error = where_equal(label, splat(float(c)), splat(prior_errors[c]), prior_error)
+        if c != moved:
+            is_best = reaches(score + splat(offsets[search, c]), floor)
+            n_tied = n_tied + is_best
+            label_is_best = where_equal(label, splat(float(c)), is_best, label_is_best)
+    return where_equal(highest, impossible, prior_error, splat(1.0) - label_is_best / maximum(n_tied, splat(1.0)))
+
+
+@inlined
 def _list_margins(
     points: ScoredPoints, search: int, n_classes: int, moved: int, margins: Array, changes: Array
 ) -> float:
-    scores, offsets, labels, weights, prior_errors = points
+    scores, offsets, labels, weights, _ = points
     _, n_searches, n_points = scores.shape
     class_step = n_searches * n_points
     zero = splat(0.0)
@@ -70,25 +91,21 @@ def _list_margins(
         weight = load_first(weights, fit * n_points + first, count)
 
         # The decision among the other classes.
-        rival = impossible
-        prior_error = n_tied = label_is_best = zero
+        rival = runner_up = impossible
+        choice = zero
         for c in range(n_classes):
-            prior_error = where_equal(label, splat(float(c)), splat(prior_errors[c]), prior_error)
             if c != moved:
-                rival = maximum(rival, load_first(scores, at + c * class_step, count) + splat(class_offsets[c]))
+                score = load_first(scores, at + c * class_step, count) + splat(get(class_offsets, c))
+                choice = where_at_most(rival, score, splat(float(c)), choice)
+                runner_up = maximum(runner_up, minimum(rival, score))
+                rival = maximum(rival, score)
+        before = where_equal(label, choice, zero, one)
         floor = tie_floor(rival)
-        for c in range(n_classes):
-            if c != moved:
-                is_best = reaches(load_first(scores, at + c * class_step, count) + splat(class_offsets[c]), floor)
-                n_tied = n_tied + is_best
-                label_is_best = where_equal(label, splat(float(c)), is_best, label_is_best)
-        rightness = label_is_best
-        if n_classes > 2 and lanes_at_most(splat(2.0), n_tied):  # ties are rare, and division is slow
-            rightness = label_is_best / maximum(n_tied, one)
+        if lanes_at_most(floor, runner_up) & ~lanes_at_most(weight, zero):
+            before = _error_with_ties(points, search, moved, first, floor, label)
 
         # The margin is NaN where every class is impossible, and −∞ where the point has always turned.
-        margin = rival - load_first(scores, at + moved * class_step, count) - splat(class_offsets[moved])
-        before = where_equal(margin, margin, one - rightness, prior_error)
+        margin = rival - load_first(scores, at + moved * class_step, count) - splat(get(class_offsets, moved))
         after = where_equal(label, splat(float(moved)), zero, one)
         change = weight * (after - before)
         summed_errors = fma(weight, before, summed_errors) + where_equal(margin, impossible, change, zero)
