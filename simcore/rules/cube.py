@@ -44,12 +44,12 @@ def turned_parts(geometry: Geometry, label: int, rows: DesignRows, queries: Quer
         whitener = padded_whitener[kept_features, :dim]
         design = rows.points[fit, :, :dim]
         points = queries.points[fit, :, :dim]
-        adaptive = queries.directions is not ABSENT
+        adaptive = queries.gains is not ABSENT
         step = max(1, BATCH_NUMBERS // (design.size + dim**2)) if adaptive else len(points)
         for first in range(0, len(points), step):
             which = slice(first, first + step)
             if adaptive:
-                stretches = _stretches(queries.directions[fit, which, :dim])
+                stretches = _stretches(queries.gains[fit, which] * points[which])
                 maps = stretches @ _rotations(whitener @ stretches)
                 turned_points = points[which, None] @ maps
             else:
@@ -57,4 +57,4 @@ def turned_parts(geometry: Geometry, label: int, rows: DesignRows, queries: Quer
                 turned_points = points @ maps
             weights = rows.weights[fit, None].repeat(len(maps), axis=0)
             turned_rows = DesignRows(design @ maps, weights, rows.groups, rows.labels)
-            yield TurnedPart(fit, which, turned_rows, Queries(turned_points, ABSENT, ABSENT, ABSENT))
+            yield TurnedPart(fit, which, turned_rows, Queries(turned_points))

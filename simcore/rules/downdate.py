@@ -21,8 +21,8 @@ class MetricChange(NamedTuple):
     left_out: Array = ABSENT  # as in `Queries`
     feature_scales: Array = ABSENT  # likewise
     scales: Array | None = None  # [fit, query]: the factors on squared distances
-    stretches: Array | None = None  # [fit, query]: the factors on (axis · Δ)²
-    axes: Array | None = None  # [fit, query, axis], unless they are the whitened queries
+    stretches: Array = np.empty((0, 0))  # [fit, query]: the factors on (axis · Δ)²
+    axes: Array = ABSENT  # [fit, query, axis], unless they are the whitened queries
 
 
 class Downdate(Memo):

@@ -8,7 +8,7 @@ from simcore.data.designs import at_rows, listed_rows
 from simcore.kernels import distances
 from simcore.kernels.distances import DesignRows, KernelSizes, Queries
 from simcore.kernels.distances.kernel_sums import TERM_WORK
-from simcore.kernels.jit import ABSENT, Array
+from simcore.kernels.jit import Array
 from simcore.kernels.vectors import LANES
 from simcore.rules.deciding import RoughDecisions
 from simcore.rules.threads import over_spans
@@ -100,7 +100,7 @@ def _decide_by_moments_first(queried: QueriedDesigns, kernel_sizes: KernelSizes,
             places, _ = listed_rows(wanted)
             white = queried.geometry.whiten(at_rows(queried.points, places), label)
             found = RoughScores(np.empty(places.shape), np.empty(places.shape))
-            _sum_class_roughly(rows, Queries(white, ABSENT, ABSENT, ABSENT), kernel_sizes.sizes, *found)
+            _sum_class_roughly(rows, Queries(white), kernel_sizes.sizes, *found)
             _to_scores(queried, label, kernel_sizes, 0.0, *found)
             np.put_along_axis(scores[label], places, found.scores, axis=1)
             np.put_along_axis(errors[label], places, found.errors, axis=1)

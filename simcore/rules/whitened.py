@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.data.designs import Designs
-from simcore.kernels import adapting, passes
+from simcore.kernels import adapting
 from simcore.kernels.distances import ClassTerms, DesignRows, Queries
 from simcore.kernels.jit import ABSENT, Array
 from simcore.memo import Memo
@@ -16,7 +16,6 @@ from simcore.rules.downdate import Downdate, MetricChange
 from simcore.rules.geometry import Geometry
 
 NO_ADAPTATION = np.zeros((1, 1))
-NO_STRETCHES = np.empty((0, 0))
 
 
 class LocalMetric(NamedTuple):
@@ -122,16 +121,13 @@ class QueriedDesigns:
         return self._local_metric(geometry.whiten(self.points, label), MetricChange(log_dets))
 
     def _local_metric(self, points: Array, change: MetricChange) -> LocalMetric:
-        directions = ABSENT
+        gains = ABSENT
         adaptation: Array | float = 0.0
         if self.metric == "adaptive":
-            directions = np.empty(points.shape)
+            gains = np.empty((*points.shape[:2], 1))
             adaptation = np.empty(points.shape[:2])
-            adapting.adapt(
-                points, NO_STRETCHES if change.stretches is None else change.stretches, directions, adaptation
-            )
-        elif change.stretches is not None:
-            directions = np.empty(points.shape)
-            passes.scale_rows(points if change.axes is None else change.axes, np.sqrt(change.stretches), directions)
-        queries = Queries(points, directions, change.feature_scales, change.left_out)
+            adapting.adapt(points, change.stretches, gains, adaptation)
+        elif change.stretches.size:
+            gains = np.sqrt(change.stretches)[:, :, None]
+        queries = Queries(points, change.axes, change.feature_scales, change.left_out, gains)
         return LocalMetric(queries, change.log_dets, adaptation, change.scales)

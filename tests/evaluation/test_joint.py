@@ -14,11 +14,12 @@ from simcore.rules.interface import Needs
 from simcore.streams import Streams
 
 SPLITTERS = (HoldoutSplitter(0.3), KFoldSplitter(4), SwappedHoldoutSplitter(0.3), KFoldSplitter(3, stratify=False))
+WITH_BOOTSTRAP = (*SPLITTERS, BootstrapSplitter(12))
 
 
 def everything(case):
     batches = [case.apparent(Needs.PROBABILITIES), case.left_out(retune=False, needs=Needs.PROBABILITIES)]
-    batches += [case.held_out(splitter, needs=Needs.PROBABILITIES)[0] for splitter in SPLITTERS]
+    batches += [case.held_out(splitter, needs=Needs.PROBABILITIES)[0] for splitter in WITH_BOOTSTRAP]
     return [case.full.tuned(), *((*batch.outputs, batch.fits, batch.regularised) for batch in batches)]
 
 
@@ -30,14 +31,17 @@ def test_a_joint_batch_gives_what_its_splits_give_alone(name, kind, design):
     groups = np.arange(len(y)) % (len(y) - 3) if design == "grouped" else None
     sample = Sample(X, y, groups=groups, random_classes=y.max() + 1 if design == "random" else 0)
     resamples = Resamples(sample, Streams(0))
-    joint = Case(RULES[name].parse({}), resamples, splitters=SPLITTERS)
+    joint = Case(RULES[name].parse({}), resamples, splitters=WITH_BOOTSTRAP)
     alone = Case(RULES[name].parse({}), Resamples(sample, Streams(0)))
     np.testing.assert_equal(everything(joint), everything(alone))
-    assert tuple(joint_split(resamples, SPLITTERS).parts) == SPLITTERS
+    assert tuple(joint_split(resamples, WITH_BOOTSTRAP, tuning=True).parts) == WITH_BOOTSTRAP
+    assert tuple(joint_split(resamples, WITH_BOOTSTRAP, tuning=False).parts) == SPLITTERS
 
 
 def test_splits_that_are_large_or_impossible_stay_out():
     X = np.random.default_rng(0).normal(size=(2000, 2))
-    assert joint_split(Resamples(Sample(X, np.arange(2000) % 2), Streams(0)), SPLITTERS) is None
+    assert joint_split(Resamples(Sample(X, np.arange(2000) % 2), Streams(0)), SPLITTERS, tuning=True) is None
     lone_row = Resamples(Sample(X[:9], np.arange(9) // 8), Streams(0))
-    assert list(joint_split(lone_row, (*SPLITTERS, BootstrapSplitter(5, stratify=False))).parts) == [SPLITTERS[3]]
+    assert list(joint_split(lone_row, (*SPLITTERS, BootstrapSplitter(5, stratify=False)), tuning=False).parts) == [
+        SPLITTERS[3]
+    ]

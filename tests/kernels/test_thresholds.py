@@ -46,3 +46,15 @@ def test_condensing_gives_up_only_where_scores_tie():
     errors = np.empty(40)
     decisions.best_shifts(points, np.arange(40), 0, True, errors, np.empty(40))
     assert np.isnan(errors).tolist() == [False] * 20 + [True] * 20
+
+
+def test_the_order_of_margins_that_differ_only_in_their_last_bits_changes_no_offset():
+    rng = np.random.default_rng(0)
+    y = np.arange(60) // 30
+    scores = np.round(rng.normal(size=(2, 1, 200, 60)) + (y == [[[[0]]], [[[1]]]]))
+    scores += 1e-15 * rng.normal(size=scores.shape)
+    designs = Designs(Sample(np.zeros((60, 1)), y))
+    within_classes = np.concatenate([rng.permutation(30), 30 + rng.permutation(30)])
+    _, found = offsets.search_offsets(designs, scores)
+    _, shuffled = offsets.search_offsets(designs, scores[..., within_classes])
+    np.testing.assert_array_equal(found, shuffled)

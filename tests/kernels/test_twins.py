@@ -15,7 +15,7 @@ from simcore.kernels.vectors import ROUGH_ERROR
 
 FITS = 2
 SIZES = pytest.mark.parametrize(("n", "dim"), [(7, 1), (17, 5), (33, 17), (250, 3)])
-CHANGES = [(), ("directions",), ("feature_scales", "left_out"), ("directions", "left_out")]
+CHANGES = [(), ("gains",), ("feature_scales", "left_out"), ("axes", "gains", "left_out")]
 
 
 @pytest.fixture
@@ -37,7 +37,8 @@ def design_and_queries(rng, n, dim, n_weightings, changes, n_queries=35):
     )
     shape = (FITS, n_queries, dim)
     optional = {
-        "directions": rng.normal(size=shape),
+        "axes": rng.normal(size=shape),
+        "gains": rng.random((FITS, n_queries, 1)),
         "feature_scales": 1 + rng.random(shape) / 5,
         "left_out": np.stack([rng.integers(n, size=shape[:2]), rng.uniform(0.8, 1, shape[:2])], axis=2),
     }
@@ -68,7 +69,7 @@ def test_the_rough_exponential_keeps_within_its_error():
     design = distances.DesignRows(
         points, np.tile([1.0, 2.0**20], (5000, 1, 1)), np.zeros((1, 2)), np.zeros((1, 2), int)
     )
-    queries = distances.Queries(np.zeros((1, 1, 1)), ABSENT, ABSENT, ABSENT)
+    queries = distances.Queries(np.zeros((1, 1, 1)))
     sizes = np.full(5000, np.log(4) ** -0.5)
     out, errors = np.empty((2, 1, 5000, 1))
     distances.rough_log_sums(design, np.array([0, 2]), queries, sizes, np.array([0, 5000, 0, 1]), out, errors)

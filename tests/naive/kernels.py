@@ -12,8 +12,9 @@ def squared_distances(points, groups, queries, fit):
     gaps = points - queries.points[fit][:, None]
     terms = gaps**2 * (queries.feature_scales[fit][:, None] if queries.feature_scales.size else 1)
     distances = terms.sum(axis=2)
-    if queries.directions.size:
-        distances += np.einsum("qrd,qd->qr", gaps, queries.directions[fit]) ** 2
+    if queries.gains.size:
+        axes = queries.axes if queries.axes.size else queries.points
+        distances += np.einsum("qrd,qd->qr", gaps, queries.gains[fit] * axes[fit]) ** 2
     if not queries.left_out.size:
         return distances, 1.0
     left_out, scales = queries.left_out[fit].T

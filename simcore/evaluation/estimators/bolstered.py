@@ -18,7 +18,7 @@ from simcore.evaluation.measures.base import Measure
 from simcore.kernels.distances import DesignRows, Queries
 from simcore.kernels.distances.inputs import GROUP
 from simcore.kernels.draws import standard_normal
-from simcore.kernels.jit import ABSENT, Array
+from simcore.kernels.jit import Array
 from simcore.rules import nanoseconds as ns
 from simcore.rules import searching
 from simcore.rules.geometry import Geometry
@@ -49,7 +49,7 @@ def _mean_nearest_distance(points: Array, groups: Array) -> float:
     rows = DesignRows(points, np.ones((1, *groups.shape)), groups, np.zeros(groups.shape, np.int64))
     left_out = np.ones((*groups.shape, 2))
     left_out[:, :, GROUP] = groups
-    metric = LocalMetric(Queries(points, ABSENT, ABSENT, left_out), np.zeros((1, 1)), 0.0, None)
+    metric = LocalMetric(Queries(points, left_out=left_out), np.zeros((1, 1)), 0.0, None)
     return float(np.sqrt(searching.radii(Whitened(rows, metric, None), np.ones((1, 1)))).mean())
 
 

@@ -16,18 +16,18 @@ from simcore.kernels.vectors import (
     aligned,
     fma,
     get,
-    lanes_at_most,
     load,
     load_first,
+    load_square,
     maximum,
     minimum,
     put,
     rows_from,
     splat,
     store,
+    store_transposed,
     tile_products,
     total,
-    transpose_square,
     where_equal,
     width,
 )
@@ -128,10 +128,22 @@ def gather_weights(weights: Array, members: Array, out: Array) -> None:
 def pack(points: Array, first: int, last: int, factor: float, panel: Array, at: int) -> None:
     """Transpose a block of points[query, feature], times a factor, into a panel. Lanes past `last` repeat it."""
     lanes = width(panel)
+    dim = points.shape[1]
+    whole = dim - dim % SQUARE
     for lane in range(0, lanes, SQUARE):
         rows = rows_from(first + lane, last)
-        for k in range(0, points.shape[1], SQUARE):
-            transpose_square(points, rows, k, factor, panel, at + k * lanes + lane)
+        for k in range(0, whole, SQUARE):
+            store_transposed(panel, at + k * lanes + lane, load_square(points, rows, dim, k, SQUARE), factor, SQUARE)
+        if whole < dim:
+            square = load_square(points, rows, dim, whole, dim - whole)
+            store_transposed(panel, at + whole * lanes + lane, square, factor, dim - whole)
+
+
+@inlined
+def scale_panel(panel: Array, at: int, dim: int, factors: Vector, out: Array) -> None:
+    """Multiply each lane of the panel at `at` by its factor, into the same place of `out`."""
+    for position in range(at, at + dim * width(panel), width(panel)):
+        store(out, position, load(panel, position) * factors)
 
 
 @inlined
@@ -180,26 +192,11 @@ def stretch(rows: DenseRows, first: int, count: int, panel: Array, at: int, offs
     return least
 
 
-@inlined
-def is_radial(panel: Array, directions: Array, at: int, dim: int, norms: Vector, multiples: Vector) -> bool:
-    """Of float64 panels of −2q and of u: whether each u is that multiple of its q, to rounding.
-
-    A large multiple would magnify the rounding of the distances, and does not count.
-    """
-    rest = splat(0.0)
-    for position in range(at, at + dim * LANES, LANES):
-        gap = fma(load(panel, position), multiples * splat(0.5), load(directions, position))
-        rest = fma(gap, gap, rest)
-    squares = multiples * multiples
-    lanes = lanes_at_most(rest, splat(1e-28) * squares * norms) & lanes_at_most(squares, splat(1e4))
-    return lanes == (1 << LANES) - 1
-
-
 @helper
-def stretch_radially(rows: DenseRows, first: int, count: int, norms: Vector, multiples: Vector, out: Array) -> Vector:
-    """As `stretch`, for u = multiple × q. It takes no products, since 2 q·(x − q) = |x|² − |q|² − D²."""
+def stretch_radially(rows: DenseRows, first: int, count: int, norms: Vector, gains: Vector, out: Array) -> Vector:
+    """As `stretch`, for u = gain × q. It takes no products, since 2 q·(x − q) = |x|² − |q|² − D²."""
     least = splat(get(rows.norms, len(rows.norms) - 1))
-    half = multiples * splat(0.5)
+    half = gains * splat(0.5)
     for j in range(count):
         distance = load(out, j * LANES)
         along = (splat(get(rows.norms, first + j)) - distance - norms) * half

@@ -90,7 +90,7 @@ def new_filter(rows: DenseRows, queries: Queries, n_queries: int, n_blocks: int,
         aligned(n_blocks * rows.dim * LANES32 if queries.feature_scales.size else 0, np.float32),
         aligned(n_blocks * PER_QUERY_SIZE, np.float32),
         new_rounded(capacity, rows.dim, n_blocks if capacity else 0),
-        queries.directions.size > 0,
+        queries.gains.size > 0,
         queries.left_out.size > 0,
     )
 
@@ -127,7 +127,11 @@ def pack_block(
             norm = fma(query * load(feature_scales, position), query, norm)
     error = single((dim + 8) * 2.0**-24)
     if stretched:
-        blocks.pack(queries.directions[fit], first, last, 1.0, directions, at)
+        axes = queries.axes if queries.axes.size else queries.points
+        blocks.pack(axes[place_of(axes, fit)], first, last, 1.0, directions, at)
+        blocks.pack(queries.gains[fit], first, last, 1.0, per_query, block_at + OFFSET)  # until that is known
+        blocks.scale_panel(directions, at, dim, load(per_query, block_at + OFFSET), directions)
+        error = single((dim + 12) * 2.0**-24)  # a direction is rounded three times
         error = error * single(1.1) * (single(1) + square_root(blocks.dot(directions, directions, at, dim)))
     if rounded.rows.size:
         error = error + single(rounding_error(dim))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from simcore.kernels.jit import Array, Int2, Real2, Real3, helper, inlined
+from simcore.kernels.jit import ABSENT, Array, Int2, Real2, Real3, helper, inlined
 
 GROUP, SCALE = range(2)  # the last axis of `Queries.left_out`
 UNUSED = -1.0  # in place of a group, for the queries that only pad a fit's list
@@ -18,13 +18,15 @@ class DesignRows(NamedTuple):
 class Queries(NamedTuple):
     """The points to score, each with its own changes to the metric. All but `points` may be `ABSENT`.
 
-    A row at Δ from a query has D² = scale × (Σ_k feature_scale_k Δ_k² + (direction · Δ)²).
+    A row at Δ from a query has D² = scale × (Σ_k feature_scale_k Δ_k² + (u · Δ)²).
+    Its direction u is its gain × its axis. Where there are gains but no axes, each axis is the query itself.
     """
 
     points: Real3  # [fit or 1, query, feature]
-    directions: Real3  # [fit, query, feature]
-    feature_scales: Real3  # [fit, query, feature], at least 1
-    left_out: Real3  # [fit, query, 2]: the group whose rows the query does not see, and its scale
+    axes: Real3 = ABSENT  # [fit, query, feature]
+    feature_scales: Real3 = ABSENT  # [fit, query, feature], at least 1
+    left_out: Real3 = ABSENT  # [fit, query, 2]: the group whose rows the query does not see, and its scale
+    gains: Real3 = ABSENT  # [fit, query, 1]
 
 
 @inlined

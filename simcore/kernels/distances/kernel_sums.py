@@ -23,7 +23,6 @@ from simcore.kernels.vectors import (
     lanes_at_most,
     load,
     log,
-    maximum,
     minimum,
     put,
     round_up,
@@ -36,6 +35,7 @@ from simcore.kernels.vectors import (
 
 SMOOTH, BALL, CUBE = range(3)
 FAR = 1e300
+ALL_LANES = (1 << LANES) - 1
 CHUNK = 40 * TILE_ROWS  # rows whose distances stay in the first-level cache
 BLOCKS = 16  # blocks of queries that use each chunk while it is in cache
 # Dot products err by about 1e-16 |q|² in the distance. Past this exponent that nears the tie tolerance.
@@ -45,7 +45,7 @@ EDGE = 1 + 2e-9  # a point on the edge of a ball or cube, to rounding, is inside
 SMALLEST_SUM = 1e-130
 # Each squaring doubles the exponential's error, which must stay below the tie tolerance.
 LONGEST_CHAIN = 16
-RADIAL_FEATURES = 8  # from which it pays to ask whether directions lie along their queries
+LARGEST_RADIAL_GAIN = 100.0  # beyond which a radial stretch would magnify the rounding of the distances
 TERM_WORK = 12  # multiply-adds that take as long as one exponential
 TINY = 2.0**-500  # added to squares, so that they never become slow subnormals
 
@@ -64,12 +64,14 @@ class KernelLadder(NamedTuple):
 
 
 class _Blocks(NamedTuple):
-    """Some blocks of queries. The arrays are flat, and the first four are those of `Queries`, transposed."""
+    """Some blocks of queries. The arrays are flat, and the first five are those of `Queries`, transposed."""
 
     panels: Array  # [block, feature, lane]: −2q
-    directions: Array  # [block, feature, lane]
+    axes: Array  # [block, feature, lane]
     feature_scales: Array  # [block, feature, lane]
     left_out: Array  # [block, 2, lane]
+    gains: Array  # [block, lane]
+    directions: Array  # [block, feature, lane]: working space
     nearest: Array  # [block, lane]: the least x so far
     sums: Array  # [block, weighting, rung, lane], relative to the nearest row's term
 
@@ -106,14 +108,12 @@ def _pack_block(queries: Queries, fit: int, first: int, last: int, packed: _Bloc
 
 
 @inlined
-def _stretch(
-    rows: DenseRows, first: int, count: int, packed: _Blocks, at: int, norms: Vector, may_skip: bool, out: Array
+def _stretch_by_products(
+    rows: DenseRows, first: int, count: int, packed: _Blocks, at: int, axes: Array, gains: Vector, out: Array
 ) -> Vector:
-    """Add the directions' part to a block's distances. Under the class metrics it `may_skip` their products."""
+    """Add the directions' part to a block's distances, from its panel of axes."""
+    blocks.scale_panel(axes, at, rows.dim, gains, packed.directions)
     offsets = blocks.dot(packed.panels, packed.directions, at, rows.dim) * splat(0.5)
-    multiples = (splat(0.0) - offsets) / maximum(norms, splat(TINY))
-    if may_skip and blocks.is_radial(packed.panels, packed.directions, at, rows.dim, norms, multiples):
-        return blocks.stretch_radially(rows, first, count, norms, multiples, out)
     return blocks.stretch(rows, first, count, packed.directions, at, offsets, out)
 
 
@@ -216,7 +216,8 @@ def log_kernel_sums(design: DesignRows, queries: Queries, ladder: KernelLadder, 
     dim = design.points.shape[2]
     smooth = ladder.form == SMOOTH
     by_squaring = smooth and n_weightings == 1
-    stretched = queries.directions.size > 0
+    stretched = queries.gains.size > 0
+    has_axes = queries.axes.size > 0
     leaving_out = queries.left_out.size > 0
     needs_differences = queries.feature_scales.size > 0 or ladder.form == CUBE or ladder.power != 1.0
 
@@ -232,9 +233,12 @@ def log_kernel_sums(design: DesignRows, queries: Queries, ladder: KernelLadder, 
         aligned(BLOCKS * panel_size, np.float64),
         aligned(BLOCKS * 2 * LANES, np.float64),
         aligned(BLOCKS * LANES, np.float64),
+        aligned(BLOCKS * panel_size if stretched else 0, np.float64),
+        aligned(BLOCKS * LANES, np.float64),
         aligned(BLOCKS * sums_size, np.float64),
     )
-    panels, directions, feature_scales, left_out, nearest, sums = packed
+    panels, _, feature_scales, left_out, gains, _, nearest, sums = packed
+    axes = packed.axes if has_axes else panels
     for i in range(len(feature_scales)):
         put(feature_scales, i, 1.0)
     distances = aligned(CHUNK * LANES, np.float64)
@@ -279,9 +283,16 @@ def log_kernel_sums(design: DesignRows, queries: Queries, ladder: KernelLadder, 
                             store(distances, j * LANES, splat(FAR))
                     else:
                         least = blocks.from_products(rows, first, padded, panels, at, norms, distances)
-                    if stretched and blocks.any_nonzero(directions, at, dim):
-                        may_skip = dim >= RADIAL_FEATURES and not by_differences
-                        least = _stretch(rows, first, padded, packed, at, norms, may_skip, distances)
+                    if stretched:
+                        # Each query takes its own route, so that its last bits do not depend on its neighbours.
+                        gain = load(gains, block * LANES)
+                        most = splat(0.0 if has_axes or by_differences else LARGEST_RADIAL_GAIN)
+                        radial = where_at_most(gain, most, gain, splat(0.0))
+                        if lanes_at_most(radial, splat(0.0)) != ALL_LANES:
+                            least = blocks.stretch_radially(rows, first, padded, norms, radial, distances)
+                        if lanes_at_most(gain, most) != ALL_LANES:
+                            rest = (gain - radial) * splat(1.0 if has_axes else -0.5)
+                            least = _stretch_by_products(rows, first, padded, packed, at, axes, rest, distances)
                     if leaving_out:
                         groups = load(left_out, (2 * block + GROUP) * LANES)
                         scales = load(left_out, (2 * block + SCALE) * LANES)
@@ -292,7 +303,7 @@ def log_kernel_sums(design: DesignRows, queries: Queries, ladder: KernelLadder, 
                     # Their terms.
                     before = load(nearest, block * LANES)
                     least = minimum(least, before)
-                    if smooth and first > 0 and lanes_at_most(before, least) != (1 << LANES) - 1:
+                    if smooth and first > 0 and lanes_at_most(before, least) != ALL_LANES:
                         _move_reference(packed, block, least, rates, sums_size)
                     store(nearest, block * LANES, least)
                     at = block * sums_size

@@ -3,15 +3,15 @@
 import math
 
 from simcore.kernels.jit import Real2, Real3, kernel
-from simcore.kernels.vectors import LANES, fma, get, load_first, put, splat, store_first, total
+from simcore.kernels.vectors import LANES, fma, get, load_first, put, splat, total
 
 SHRINK = 0.9  # the fraction of the variance along x − M that it removes
 AT_THE_MEAN = 1e-18  # a squared whitened distance that is only rounding
 
 
 @kernel
-def adapt(points: Real3, stretches: Real2, directions: Real3, log_det_changes: Real2) -> None:
-    """Fill in the directions and the changes of the log determinant, for whitened points[fit, query, axis].
+def adapt(points: Real3, stretches: Real2, gains: Real3, log_det_changes: Real2) -> None:
+    """Fill in the gains of `Queries` and the changes of the log determinant, for whitened points[fit, query, axis].
 
     The metric may have had stretches[fit, query] × (point · Δ)² added already. They may be empty.
     """
@@ -27,7 +27,4 @@ def adapt(points: Real3, stretches: Real2, directions: Real3, log_det_changes: R
         if length > AT_THE_MEAN:
             stretch = (stretch + SHRINK / length) * (1 / (1 - SHRINK))
         put(log_det_changes, query, math.log1p(-SHRINK) if length > AT_THE_MEAN else 0.0)
-        factor = splat(math.sqrt(stretch))
-        for at in range(query * dim, end, LANES):
-            count = directions.size - at  # the next rows overwrite any excess
-            store_first(directions, at, load_first(points, at, count) * factor, count)
+        put(gains, query, math.sqrt(stretch))

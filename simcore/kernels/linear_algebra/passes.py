@@ -61,16 +61,6 @@ def shift(features: Real2, order: Int1, origin: Real1, out: Real2) -> None:
 
 
 @kernel
-def scale_rows(rows: Real3, factors: Real2, out: Real3) -> None:
-    """out[fit, row, feature] = rows × factors[fit, row]. NumPy is slow at this too."""
-    dim = rows.shape[2]
-    for i in range(factors.size):
-        for at in range(i * dim, (i + 1) * dim, LANES):
-            count = out.size - at  # the next rows overwrite any excess
-            store_first(out, at, load_first(rows, at, count) * splat(get(factors, i)), count)
-
-
-@kernel
 def projected_lengths(features: Real3, origin: Real1, axes: Real3, centres: Real3, span: Int1, out: Real3) -> None:
     """out[class, fit, query] = |axes[fit] @ (features[fit or 1, query] − origin) − centres[fit, class]|².
 

@@ -29,14 +29,15 @@ class ExactPoints(NamedTuple):
     design: Array  # [row, feature]
     member_rows: Array  # [member]
     queries: Array  # [query, feature]
-    directions: Array  # [query, feature], or empty
+    axes: Array  # [query, feature]
+    gains: Array  # [query, 1], or empty
     feature_scales: Array  # [query, feature], or empty
 
 
 @inlined
 def measure(points: ExactPoints, query: int, member: int) -> float:
     """From one query to one member."""
-    design, member_rows, queries, directions, feature_scales = points
+    design, member_rows, queries, axes, gains, feature_scales = points
     dim = design.shape[1]
     query_at = query * dim
     row_at = get(member_rows, member) * dim
@@ -46,10 +47,10 @@ def measure(points: ExactPoints, query: int, member: int) -> float:
         gap = load_first(design, row_at + k, dim - k) - load_first(queries, query_at + k, dim - k)
         scaled = gap * load_first(feature_scales, query_at + k, dim - k) if feature_scales.size else gap
         squares = fma(scaled, gap, squares)
-        if directions.size:
-            along = fma(gap, load_first(directions, query_at + k, dim - k), along)
+        if gains.size:
+            along = fma(gap, load_first(axes, query_at + k, dim - k), along)
         k += LANES
-    return total(squares) + total(along) * total(along) if directions.size else total(squares)
+    return total(squares) + (get(gains, query) * total(along)) ** 2 if gains.size else total(squares)
 
 
 class _Pairs(NamedTuple):
@@ -63,12 +64,12 @@ class _Pairs(NamedTuple):
 
 @inlined
 def _add_features(points: ExactPoints, pairs: _Pairs, first: int, count: int, squares: Vector, along: Vector) -> Any:
-    """To the squared gaps, and to the gaps along the directions."""
+    """To the squared gaps, and to the gaps along the axes."""
     place = (points.design.shape[1], first, count)
     gap = load_square(points.design, pairs.rows, *place) - load_square(points.queries, pairs.queries, *place)
     scaled = gap * load_square(points.feature_scales, pairs.queries, *place) if pairs.scaled else gap
     if pairs.stretched:
-        along = fma(gap, load_square(points.directions, pairs.queries, *place), along)
+        along = fma(gap, load_square(points.axes, pairs.queries, *place), along)
     return fma(scaled, gap, squares), along
 
 
@@ -80,6 +81,7 @@ def _measure_lists(
     whole = dim - dim % SQUARE
     for lane in range(0, count, SQUARE):
         queries = rows_from(first + lane, first + count - 1)
+        gains = row_totals(load_square(points.gains, queries, 1, 0, int(stretched)))
         for at in range(lane, len(members), LANES32):
             pairs = _Pairs(queries, rows_listed(points.member_rows, members, at), scaled, stretched)
             squares = along = zero_square()
@@ -88,14 +90,17 @@ def _measure_lists(
             if whole < dim:
                 squares, along = _add_features(points, pairs, whole, dim - whole, squares, along)
             distances = row_totals(squares)
-            store_register(out, at, fma(row_totals(along), row_totals(along), distances) if stretched else distances)
+            if stretched:
+                stretch = gains * row_totals(along)
+                distances = fma(stretch, stretch, distances)
+            store_register(out, at, distances)
 
 
 @helper
 def measure_lists(points: ExactPoints, first: int, count: int, members: Array, out: Array) -> None:
     """out[place, lane]: from each of `count` queries from `first` to its members[place, lane]. Both are flat."""
     scaled = points.feature_scales.size > 0
-    stretched = points.directions.size > 0
+    stretched = points.gains.size > 0
     if not points.design.size:
         for at in range(0, len(members), LANES):
             store(out, at, splat(0.0))

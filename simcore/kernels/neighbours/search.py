@@ -214,6 +214,7 @@ def nearest(
     workspace = _Workspace(filter32, sieve, index.tree, np.empty(2 * DEEPEST_TREE, np.int64), new_lists(n_slots))
     tally = aligned((len(out) + 1) * PLANE, np.float64).reshape(-1, LANES, LANES32)
     edges = aligned(ks.shape[1] * LANES32, np.int32)
+    axes = queries.axes if queries.axes.size else queries.points
     measured = aligned(max(ks.shape[1], longest) * LANES32, np.float64)
 
     for fit in range(first_fit, end_fit):
@@ -222,8 +223,9 @@ def nearest(
             design.points[fit],
             index.members,
             queries.points[place_of(queries.points, fit)],
-            queries.directions[fit if queries.directions.size else 0],
-            queries.feature_scales[fit if queries.feature_scales.size else 0],
+            axes[place_of(axes, fit)],
+            queries.gains[place_of(queries.gains, fit)],
+            queries.feature_scales[place_of(queries.feature_scales, fit)],
         )
         results = Results(
             ks[fit], index.weights, index.weightings, index.labels, unweighted, tally, edges, measured, out, fit

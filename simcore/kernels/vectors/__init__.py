@@ -43,7 +43,7 @@ from simcore.kernels.vectors.squares import (
     row_totals,
     rows_from,
     rows_listed,
-    transpose_square,
+    store_transposed,
     zero_square,
 )
 from simcore.kernels.vectors.tile import TILE_ROWS, round_up, tile_products
@@ -91,7 +91,7 @@ __all__ = [
     "tags_of",
     "tile_products",
     "total",
-    "transpose_square",
+    "store_transposed",
     "where_at_most",
     "where_equal",
     "widened",

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 
 from simcore.kernels.vectors.lanes import INT32, LANES, VectorType, emit_shuffle, emit_splat, intrinsic
-from simcore.kernels.vectors.memory import emit_address, emit_at_most, emit_masked
+from simcore.kernels.vectors.memory import emit_address, emit_masked
 
 SQUARE = LANES // 2  # the float64 values in one register
 ROW_NUMBERS = types.UniTuple(types.intp, SQUARE)
@@ -44,18 +44,8 @@ def rows_listed(_: Any, table: Any, places: Any, at: Any) -> Any:
     return ROW_NUMBERS(table, places, types.intp), build
 
 
-def _emit_rows(context: Any, builder: Any, kind: Any, matrix: Any, starts: list[Any], n_columns: Any) -> list[Any]:
-    """A register from each flat position, with zeros after that many columns."""
-    loaded = []
-    for position in starts:
-        address = emit_address(context, builder, kind, matrix, position, kind.dtype, n_columns)
-        address = builder.bitcast(address, _REGISTER.as_pointer())
-        loaded.append(emit_masked(builder, "load", [address], _REGISTER, n_columns))
-    return loaded
-
-
-def _emit_starts(builder: Any, rows: Any, step: Any, first: Any) -> list[Any]:
-    return [builder.add(first, builder.mul(step, row)) for row in cgutils.unpack_tuple(builder, rows)]
+def _emit_rows(builder: Any, square: Any) -> list[Any]:
+    return [emit_shuffle(builder, square, lanes) for lanes in batched(range(SQUARE**2), SQUARE, strict=True)]
 
 
 def _emit_exchanged(builder: Any, upper: Any, lower: Any, size: int) -> list[Any]:
@@ -78,30 +68,23 @@ def _emit_transposed(builder: Any, rows: list[Any]) -> list[Any]:
 
 
 @intrinsic
-def transpose_square(_: Any, matrix: Any, rows: Any, first: Any, factor: Any, panel: Any, at: Any) -> Any:
-    """Copy a square of matrix[row, column], times a factor, to SQUARE lanes of a panel from `at`.
-
-    `rows` is a tuple of SQUARE row numbers. The columns from `first`, as far as there are any, each go to one vector.
-    """
+def store_transposed(_: Any, panel: Any, at: Any, square: Any, factor: Any, count: Any) -> Any:
+    """Store the square's first `count` columns, times a factor, in SQUARE lanes of a panel's vectors from `at`."""
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        source, row_numbers, first_column, scale, target, place = args
+        target, place, values, scale, n_columns = args
         integer = place.type
-        step = builder.extract_value(context.make_array(matrix)(context, builder, source).shape, 1)
-        n_columns = emit_at_most(builder, builder.sub(step, first_column), SQUARE)
-        starts = _emit_starts(builder, row_numbers, step, first_column)
-        loaded = _emit_rows(context, builder, matrix, source, starts, n_columns)
-        loaded = [builder.fmul(values, emit_splat(builder, scale, _REGISTER)) for values in loaded]
+        rows = _emit_rows(builder, builder.fmul(values, emit_splat(builder, scale, values.type)))
         if panel.dtype == types.float32:
-            loaded = [builder.fptrunc(values, ir.VectorType(ir.FloatType(), SQUARE)) for values in loaded]
-        for column, values in enumerate(_emit_transposed(builder, loaded)):
-            with builder.if_then(builder.icmp_signed("<", integer(column), n_columns)):
-                position = builder.add(place, integer(column * VectorType(panel.dtype).lanes))
+            rows = [builder.fptrunc(row, ir.VectorType(ir.FloatType(), SQUARE)) for row in rows]
+        for number, column in enumerate(_emit_transposed(builder, rows)):
+            with builder.if_then(builder.icmp_signed("<", integer(number), n_columns)):
+                position = builder.add(place, integer(number * VectorType(panel.dtype).lanes))
                 address = emit_address(context, builder, panel, target, position, panel.dtype, integer(SQUARE))
-                builder.store(values, builder.bitcast(address, values.type.as_pointer()), align=4)
+                builder.store(column, builder.bitcast(address, column.type.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return types.none(matrix, rows, types.intp, types.float64, panel, types.intp), build
+    return types.none(panel, types.intp, square, types.float64, types.intp), build
 
 
 @intrinsic
@@ -114,10 +97,16 @@ def load_square(_: Any, matrix: Any, rows: Any, step: Any, first: Any, count: An
     """`count` columns from `first`, and then zeros, at a tuple of SQUARE rows. A row has `step` columns."""
 
     def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        parts = _emit_rows(context, builder, matrix, args[0], _emit_starts(builder, *args[1:4]), args[4])
+        source, row_numbers, row_length, first_column, n_columns = args
+        parts = []
+        for row in cgutils.unpack_tuple(builder, row_numbers):
+            position = builder.add(first_column, builder.mul(row_length, row))
+            address = emit_address(context, builder, matrix, source, position, matrix.dtype, n_columns)
+            address = builder.bitcast(address, _REGISTER.as_pointer())
+            parts.append(emit_masked(builder, "load", [address], _REGISTER, n_columns))
         while len(parts) > 1:
-            count = 2 * parts[0].type.count
-            both = ir.Constant(ir.VectorType(INT32, count), list(range(count)))
+            n_lanes = 2 * parts[0].type.count
+            both = ir.Constant(ir.VectorType(INT32, n_lanes), list(range(n_lanes)))
             parts = [builder.shuffle_vector(*pair, both) for pair in batched(parts, 2, strict=True)]
         return parts[0]
 
@@ -129,7 +118,7 @@ def row_totals(_: Any, square: Any) -> Any:
     """A register of the sum of each row."""
 
     def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        rows = [emit_shuffle(builder, args[0], lanes) for lanes in batched(range(SQUARE**2), SQUARE, strict=True)]
+        rows = _emit_rows(builder, args[0])
         size = 1
         while size < SQUARE:
             rows = [
