@@ -88,6 +88,36 @@ RETUNING = {
         },
         16,
     ),
+    "12 features, 30 and 120 rows": (
+        {
+            "problems": ["i4i"],
+            "dims": [12],
+            "n_per_class": [15, 60],
+            "classifiers": ["linear", "knn_volume", {"name": "parzen", "metric": ["euclidean", "class"]}],
+            "estimators": ["resubstitution", {"name": "kfold", "folds": 5}, {"name": "bootstrap_632", "resamples": 60}],
+        },
+        8,
+    ),
+    "five classes, 200 rows": (
+        {
+            "problems": [{"name": "mixture", "classes": [{"mean": [1.5 * c, c % 2]} for c in range(5)]}],
+            "dims": [9],
+            "n_per_class": [40],
+            "classifiers": ["quadratic", "parzen", "knn_vote"],
+            "estimators": ["holdout", {"name": "bootstrap_oob", "resamples": 40}],
+        },
+        16,
+    ),
+    "20 features, 700 rows": (
+        {
+            "problems": ["ilambda"],
+            "dims": [20],
+            "n_per_class": [350],
+            "classifiers": TUNED,
+            "estimators": ["holdout", {"name": "bootstrap_632_plus", "resamples": 25}],
+        },
+        8,
+    ),
 }
 PAPER_TRIALS = 16
 SHARD_TRIALS = 8

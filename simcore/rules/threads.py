@@ -16,7 +16,7 @@ from simcore.kernels.jit import Array
 SMALLEST_PIECE = 2e7
 LARGEST_PIECE = 4e9
 # A whole number of blocks of lanes on every CPU, so that splitting changes no result.
-QUERY_STEP = 512
+QUERY_STEP = 32
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
