@@ -75,7 +75,7 @@ class KnnVolume(NeighbourCosts, DensityRule):
     def thresholds(self) -> list[float] | None:
         return candidates(self.threshold)
 
-    def automatic_ladder(self, designs: Designs, metric: str) -> Ladder:
+    def automatic_ladder(self, designs: Designs, has_units: bool) -> Ladder:
         return _k_ladder(designs, least=2)
 
     def score_queries(self, queried: QueriedDesigns, values: Array) -> Array:
@@ -107,7 +107,7 @@ class KnnVote(NeighbourCosts):
     def rejects_ties(self) -> bool:
         return self.ties == "reject"
 
-    def automatic_ladder(self, designs: Designs, metric: str) -> Ladder:
+    def automatic_ladder(self, designs: Designs, has_units: bool) -> Ladder:
         return _k_ladder(designs, least=1)
 
     def score_queries(self, queried: QueriedDesigns, values: Array) -> Array:

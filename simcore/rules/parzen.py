@@ -89,10 +89,10 @@ class Parzen(DensityRule):
             )
         return super().fit(designs)
 
-    def automatic_ladder(self, designs: Designs, metric: str) -> Ladder:
+    def automatic_ladder(self, designs: Designs, has_units: bool) -> Ladder:
         dims = np.maximum(designs.varies.sum(axis=1), 1)
         middle = designs.counts.mean(axis=1) ** (-1 / (dims + 4))
-        if metric == "euclidean":
+        if has_units:
             middle *= _median_spreads(designs) / np.sqrt(dims)
         reserve = WIDENINGS * OCTAVE
         values = middle[:, None] * STEP ** np.arange(RUNGS.start - reserve, RUNGS.stop + reserve)

@@ -64,11 +64,15 @@ class TunedRule(Tuner, Decider):
             raise InputError(f'with {n_classes} classes, threshold must be 0 or "auto"')
 
     @abstractmethod
-    def automatic_ladder(self, designs: Designs, metric: str) -> Ladder: ...
+    def automatic_ladder(self, designs: Designs, has_units: bool) -> Ladder:
+        """For distances in the features' own units, or else in standard deviations."""
 
     def ladder(self, designs: Designs, metric: str) -> Ladder:
         if self.values is None:
-            return designs.remember(("ladder", type(self), metric), lambda: self.automatic_ladder(designs, metric))
+            has_units = metric == "euclidean"
+            return designs.remember(
+                ("ladder", type(self), has_units), lambda: self.automatic_ladder(designs, has_units)
+            )
         values = np.array([sorted(set(self.values))], np.float64).repeat(len(designs), axis=0)
         return Ladder(values, np.full(len(designs), self.values[0]))
 

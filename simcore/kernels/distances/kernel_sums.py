@@ -150,9 +150,7 @@ def _add_ladder(terms: Array, count: int, weights: Array, first_rung: int, step:
         c = load(terms, (j + 2) * LANES)
         d = load(terms, (j + 3) * LANES)
         weight = get(weights, j)
-        equal_weights = (
-            (weight == get(weights, j + 1)) & (weight == get(weights, j + 2)) & (weight == get(weights, j + 3))
-        )
+        equal_weights = weight == get(weights, j + 3)  # the rows are listed by weight
         unit_weights = equal_weights & (weight == 1)
         rung = first_rung
         while True:
