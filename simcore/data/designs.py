@@ -204,11 +204,12 @@ class Designs(Memo):
         rows = self.members.rows
         return self.points if rows.shape == (1, self.sample.size) else self.points_at(rows)
 
-    @cached_property
+    @property
     def member_weights(self) -> Array:
         """[class, fit, member]: zero but in the member's own class."""
         members = self.members
-        return members.weights * (members.labels == np.arange(self.sample.n_classes)[:, None, None])
+        classes = np.arange(self.sample.n_classes)[:, None, None]
+        return self.remember("member weights", lambda: members.weights * (members.labels == classes))
 
     @cached_property
     def has_company(self) -> Array | bool:

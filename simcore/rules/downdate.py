@@ -15,7 +15,7 @@ from simcore.rules.geometry import Geometry
 
 
 class MetricChange(NamedTuple):
-    """What each query's covariance is, or how it differs from the fit's. Without a downdate, it does not."""
+    """Each query's covariance, as it differs from its fit's. Without a downdate, there are only the fit's `log_dets`."""
 
     log_dets: Array  # [fit, query or 1]
     left_out: Array = ABSENT  # as in `Queries`
@@ -28,7 +28,7 @@ class MetricChange(NamedTuple):
 class Downdate(Memo):
     """Arrays are [fit, member]. Where `needs_refit` is set they mean nothing.
 
-    The Euclidean metric does not change, and has only `points`, `groups` and `needs_refit`.
+    The Euclidean metric does not change, and has no factors.
     """
 
     def __init__(self, designs: Designs, geometry: Geometry) -> None:
@@ -38,6 +38,7 @@ class Downdate(Memo):
         self.members = members
         self.points = designs.member_points
         self.groups = designs.member_groups.astype(np.float64)
+        # Whether it can afford to keep the members in each class's coordinates, which two metrics share.
         self._keeps_classes = designs.is_small or not geometry.per_class or sample.n_classes == 2
         self.needs_refit = members.sole_source
         if geometry.kind == "euclidean":

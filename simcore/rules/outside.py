@@ -49,6 +49,8 @@ def as_classifier(found: Any, options: dict[str, Any]) -> Any:
     """From an instance, or from a class or factory that takes the options."""
     try:
         is_instance = hasattr(found, "fit") and not isinstance(found, type)
+        if not (is_instance or callable(found)):
+            raise TypeError(f"give an object such as simcore.LinearClassifier(), not a {type(found).__name__}")
         model = clone(found).set_params(**options) if is_instance else found(**options)
         if not (hasattr(model, "fit") and hasattr(model, "predict")) or is_regressor(model):
             raise TypeError(f"{type(model).__name__} is not a classifier with fit and predict")

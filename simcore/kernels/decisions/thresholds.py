@@ -35,7 +35,7 @@ LAST_KEY = int(np.finfo(np.float64).max.view(np.int64))  # for an infinite margi
 class _Ranked(NamedTuple):
     """The margins of a search in each lane. The arrays are flat, and [rank, lane]."""
 
-    keys: Array  # a margin, with its number in the lowest bits
+    keys: Array  # a margin with its number in the lowest bits, which moves it far less than LEAST_GAP
     key_bits: Array  # the same, as integers
     margins: Array
     changes: Array
@@ -58,18 +58,19 @@ def _rank(listed: Margins, counts: Array, ranked: _Ranked) -> int:
     for lane in range(LANES):
         n_points = max(n_points, counts[lane])
     n_slots = sortable(n_points)
-    numbers = power_of_two(n_slots) - 1
+    number_mask = power_of_two(n_slots) - 1
     for lane in range(LANES):
         start = lane * capacity
         for i in range(counts[lane], n_slots):
             put(listed.values, start + i, np.inf)
             put(listed.changes, start + i, 0.0)
         for i in range(n_slots):
-            put(ranked.key_bits, i * LANES + lane, min(get(listed.bits, start + i), LAST_KEY) & ~numbers | i)
+            bits = min(get(listed.bits, start + i), LAST_KEY)
+            put(ranked.key_bits, i * LANES + lane, bits & ~number_mask | i)
     sort_all(ranked.keys, n_slots)
     for at in range(0, n_points * LANES, LANES):
         for lane in range(LANES):
-            point = lane * capacity + (get(ranked.key_bits, at + lane) & numbers)
+            point = lane * capacity + (get(ranked.key_bits, at + lane) & number_mask)
             put(ranked.margins, at + lane, get(listed.values, point))
             put(ranked.changes, at + lane, get(listed.changes, point))
     store(ranked.margins, n_points * LANES, splat(np.inf))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simcore.kernels.distances.inputs import DesignRows, place_of
 from simcore.kernels.jit import Array, allocator, helper, inlined
 from simcore.kernels.vectors import (
     LANES,
@@ -91,11 +92,13 @@ def magnitude_bound(values: Array) -> float:
 
 
 @helper
-def gather(points: Array, groups: Array, members: Array, factor: float, far: float, out: DenseRows) -> float:
-    """Copy the listed members of points[row, feature], times a factor, and return their largest norm.
+def gather(design: DesignRows, fit: int, members: Array, factor: float, far: float, out: DenseRows) -> float:
+    """Copy the fit's listed members, times a factor, and return their largest norm.
 
     The padding gets the norm `far`.
     """
+    points = design.points[fit]
+    groups = design.groups[place_of(design.groups, fit)]
     dim = out.dim
     largest_norm = 0.0
     for member in range(len(members)):

@@ -7,7 +7,7 @@ import numpy as np
 from simcore.kernels.distances import blocks
 from simcore.kernels.distances.blocks import PADDING, DenseRows
 from simcore.kernels.distances.float32_filter import FAR
-from simcore.kernels.distances.inputs import DesignRows, place_of
+from simcore.kernels.distances.inputs import DesignRows
 from simcore.kernels.jit import Array, allocator, helper
 
 
@@ -45,9 +45,7 @@ def gather_classes(design: DesignRows, fit: int, bounds: Array, unit: float, out
     for c in range(len(bounds) - 1):
         members = out.members[: blocks.list_by_weight(weights, bounds[c], bounds[c + 1], out.members)]
         rows = DenseRows(coordinates[at * dim :], norms[at:], groups[at:], dim)
-        out.largest_norms[c] = blocks.gather(
-            design.points[fit], design.groups[place_of(design.groups, fit)], members, unit, float(FAR), rows
-        )
+        out.largest_norms[c] = blocks.gather(design, fit, members, unit, float(FAR), rows)
         blocks.gather_weights(weights, members, out.weights[at:])
         out.starts[c] = at
         out.ends[c] = at + len(members)

@@ -131,7 +131,7 @@ def pack_block(
         blocks.pack(axes[place_of(axes, fit)], first, last, 1.0, directions, at)
         blocks.pack(queries.gains[fit], first, last, 1.0, per_query, block_at + OFFSET)  # until that is known
         blocks.scale_panel(directions, at, dim, load(per_query, block_at + OFFSET), directions)
-        error = single((dim + 12) * 2.0**-24)  # a direction is rounded three times
+        error = error + single(4 * 2.0**-24)  # for rounding the gain, and its product with the axis
         error = error * single(1.1) * (single(1) + square_root(blocks.dot(directions, directions, at, dim)))
     if rounded.rows.size:
         error = error + single(rounding_error(dim))

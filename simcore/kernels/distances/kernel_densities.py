@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simcore.kernels.distances.inputs import place_of
 from simcore.kernels.jit import Array, Int2, Real2, Real3, inlined, kernel
 from simcore.kernels.vectors import (
     LANES,
@@ -38,7 +39,7 @@ class KernelSizes(NamedTuple):
 
 @inlined
 def _at_queries(term: Array, design: int, first: int, count: int) -> Vector:
-    return load_broadcast(term, design if len(term) > 1 else 0, first, count)
+    return load_broadcast(term, place_of(term, design), first, count)
 
 
 @kernel
@@ -49,15 +50,13 @@ def to_log_densities(terms: ClassTerms, kernels: KernelSizes, log_sums: Real3) -
     dampings = np.empty(n_rungs + LANES)
     one = splat(1.0)
     for design in range(n_designs):
-        fit = design if len(kernels.sizes) > 1 else 0
+        fit = place_of(kernels.sizes, design)
         if fit == design:
+            dim = splat(float(kernels.dims[fit, 0]))
+            log_integral = splat(kernels.log_integrals[fit, 0])
             for rung in range(0, n_rungs, LANES):
                 size = load_first(kernels.sizes, fit * n_rungs + rung, n_rungs - rung)
-                store(
-                    log_volumes,
-                    rung,
-                    fma(splat(float(kernels.dims[fit, 0])), log(size), splat(kernels.log_integrals[fit, 0])),
-                )
+                store(log_volumes, rung, fma(dim, log(size), log_integral))
                 store(dampings, rung, one / fma(size, size, one) if kernels.gaussian_offsets else one)
         log_size = splat(0.0)
         for first in range(0, n_queries, LANES):

@@ -248,9 +248,7 @@ def log_kernel_sums(design: DesignRows, queries: Queries, ladder: KernelLadder, 
             n_members = blocks.list_by_weight(design.weights[fit, 0], 0, design.weights.shape[2], members)
         else:
             n_members = blocks.list_members(design.weights[fit], members)
-        blocks.gather(
-            design.points[fit], design.groups[place_of(design.groups, fit)], members[:n_members], 1.0, FAR, rows
-        )
+        blocks.gather(design, fit, members[:n_members], 1.0, FAR, rows)
         for weighting in range(n_weightings):
             blocks.gather_weights(design.weights[fit, weighting], members[:n_members], weights[weighting])
         unit, n_exponentials = _set_rates(ladder, fit, rates)
@@ -284,12 +282,12 @@ def log_kernel_sums(design: DesignRows, queries: Queries, ladder: KernelLadder, 
                     if stretched:
                         # Each query takes its own route, so that its last bits do not depend on its neighbours.
                         gain = load(gains, block * LANES)
-                        most = splat(0.0 if has_axes or by_differences else LARGEST_RADIAL_GAIN)
-                        radial = where_at_most(gain, most, gain, splat(0.0))
+                        most_radial = splat(0.0 if has_axes or by_differences else LARGEST_RADIAL_GAIN)
+                        radial = where_at_most(gain, most_radial, gain, splat(0.0))
                         if lanes_at_most(radial, splat(0.0)) != ALL_LANES:
                             least = blocks.stretch_radially(rows, first, padded, norms, radial, distances)
-                        if lanes_at_most(gain, most) != ALL_LANES:
-                            rest = (gain - radial) * splat(1.0 if has_axes else -0.5)
+                        if lanes_at_most(gain, most_radial) != ALL_LANES:
+                            rest = (gain - radial) * splat(1.0 if has_axes else -0.5)  # the panels hold −2q
                             least = _stretch_by_products(rows, first, padded, packed, at, axes, rest, distances)
                     if leaving_out:
                         groups = load(left_out, (2 * block + GROUP) * LANES)

@@ -88,9 +88,7 @@ def fill_index(design: DesignRows, fit: int, index: NeighbourIndex) -> IndexSumm
             put(weightings, member * weightings.shape[1] + weighting, weight)
     unit = 1 / blocks.magnitude_bound(design.points[fit])
     rows = DenseRows(coordinates, norms, groups, dim)
-    blocks.gather(
-        design.points[fit], design.groups[place_of(design.groups, fit)], members[:n_members], unit, float(FAR), rows
-    )
+    blocks.gather(design, fit, members[:n_members], unit, float(FAR), rows)
     measure_boxes(coordinates, n_members, dim, tree)
     return IndexSummary(n_members, unit, unweighted)
 
