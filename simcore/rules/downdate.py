@@ -15,7 +15,7 @@ from simcore.rules.geometry import Geometry
 
 
 class MetricChange(NamedTuple):
-    """Each query's covariance, as it differs from its fit's. Without a downdate, there are only the fit's `log_dets`."""
+    """Each query's covariance, as it differs from its fit's. Without a downdate, it has only `log_dets`."""
 
     log_dets: Array  # [fit, query or 1]
     left_out: Array = ABSENT  # as in `Queries`
