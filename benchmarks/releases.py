@@ -26,7 +26,7 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", 
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
 }
 TUNED = ["parzen", "knn_volume", "knn_vote"]
-# Jobs whose resamples retune, and the trials of each cell.
+# Jobs whose resamples retune, and the trials of each cell: enough for many turns, since the machine's speed drifts.
 RETUNING = {
     "five classifiers, 40 to 240 rows": (
         {
@@ -56,7 +56,7 @@ RETUNING = {
             "classifiers": [{"name": name, "metric": "standardized"} for name in TUNED],
             "estimators": ["holdout_mean", "kfold", {"name": "bootstrap_632", "resamples": 50}, "bolstered"],
         },
-        20,
+        24,
     ),
     "three classifiers, 16 to 70 rows": (
         {
@@ -66,7 +66,7 @@ RETUNING = {
             "classifiers": ["quadratic", "parzen", "knn_vote"],
             "estimators": ["holdout", "bootstrap_oob", "risk_resubstitution"],
         },
-        24,
+        32,
     ),
     "32 features, 160 rows": (
         {
@@ -76,7 +76,7 @@ RETUNING = {
             "classifiers": ["linear", "parzen", {"name": "knn_volume", "metric": ["euclidean", "pooled"]}],
             "estimators": [{"name": "kfold", "repeats": 3}, "bootstrap_632_plus"],
         },
-        16,
+        64,
     ),
     "three classes, 300 rows": (
         {
@@ -86,7 +86,7 @@ RETUNING = {
             "classifiers": TUNED,
             "estimators": ["holdout", "kfold", {"name": "bootstrap", "resamples": 30}],
         },
-        16,
+        48,
     ),
     "12 features, 30 and 120 rows": (
         {
@@ -96,7 +96,7 @@ RETUNING = {
             "classifiers": ["linear", "knn_volume", {"name": "parzen", "metric": ["euclidean", "class"]}],
             "estimators": ["resubstitution", {"name": "kfold", "folds": 5}, {"name": "bootstrap_632", "resamples": 60}],
         },
-        8,
+        64,
     ),
     "five classes, 200 rows": (
         {
@@ -106,7 +106,7 @@ RETUNING = {
             "classifiers": ["quadratic", "parzen", "knn_vote"],
             "estimators": ["holdout", {"name": "bootstrap_oob", "resamples": 40}],
         },
-        16,
+        64,
     ),
     "20 features, 700 rows": (
         {
@@ -116,7 +116,7 @@ RETUNING = {
             "classifiers": TUNED,
             "estimators": ["holdout", {"name": "bootstrap_632_plus", "resamples": 25}],
         },
-        8,
+        48,
     ),
 }
 PAPER_TRIALS = 16
