@@ -118,6 +118,16 @@ RETUNING = {
         },
         48,
     ),
+    "10 features, 600 rows": (
+        {
+            "problems": ["ii"],
+            "dims": [10],
+            "n_per_class": [300],
+            "classifiers": ["quadratic", *TUNED],
+            "estimators": [{"name": "kfold", "folds": 5}, {"name": "bootstrap_632", "resamples": 30}],
+        },
+        32,
+    ),
 }
 PAPER_TRIALS = 16
 SHARD_TRIALS = 8

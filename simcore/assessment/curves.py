@@ -112,7 +112,11 @@ class Refits:
         assert self.parzen is not None and isinstance(self.parzen.rule, Parzen)
         rule = self.parzen.rule
         sample = self.parzen.sample.part(self.parzen.resamples.thinned(self.parzen.fraction))
-        for metric, curve in zip(rule.metrics, rule.fit(Designs(sample)).curves, strict=False):
+        designs = Designs(sample)
+        if not (rule.tunes and len(designs.tunable)):
+            return
+        for metric in rule.metrics:
+            curve = rule.curve(designs, metric)
             tried = np.isfinite(curve.errors[0])
             self.size_curves.append(SizeCurve(metric, curve.values[0, tried], curve.errors[0, tried]))
 

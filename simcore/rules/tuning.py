@@ -7,13 +7,16 @@ import numpy as np
 
 from simcore.data.designs import Designs
 from simcore.kernels import decisions
-from simcore.kernels.decisions import NO_RUNG, Curve, TriedRungs, Tuning
+from simcore.kernels.decisions import EQUAL_ERRORS, NO_RUNG, Curve, TriedRungs, Tuning
 from simcore.kernels.jit import Array
 from simcore.rules.offsets import choose_threshold, offsets_for, search_offsets
 from simcore.rules.scoring import Scorer
 
 OCTAVE = 4  # rungs
 WIDENINGS = 3  # of a ladder, by an octave each
+# Fits leave a batch only if so many can, with so many rows in all. The rest then share nothing with other rules.
+SPARED_FRACTION = 0.25
+SPARED_ROWS = 400
 
 
 class Ladder(NamedTuple):
@@ -42,7 +45,7 @@ class Tuner(Scorer):
         return Tuning(np.zeros(len(designs), np.int64), values, np.tile(offsets, (len(designs), 1)))
 
     def tune(self, designs: Designs) -> tuple[Tuning, list[Curve]]:
-        """The choices, and each metric's curves for the designs that are large enough to tune."""
+        """The choices, and each tried metric's curves for the designs that are large enough to tune."""
         fits = designs.tunable
         if len(fits) < len(designs):
             tuning = self.first_candidates(designs)
@@ -51,31 +54,40 @@ class Tuner(Scorer):
             chosen, curves = self.tune(designs.take(fits))
             tuning.metrics[fits], tuning.values[fits], tuning.offsets[fits] = chosen
             return tuning, curves
-        designs = designs.for_leaving_out()
-        curves = [self.curve(designs, metric) for metric in self.metrics]
-        tuning = Tuning(np.zeros(len(fits), np.int64), np.zeros(len(fits)), np.zeros(designs.counts.shape))
-        least_errors = np.full(len(fits), np.inf)
-        for position, curve in enumerate(curves):
+        return self._try_metrics(designs.for_leaving_out())
+
+    def _try_metrics(self, designs: Designs) -> tuple[Tuning, list[Curve]]:
+        """A later metric must do strictly better, so a fit that has made no error need try no more."""
+        n_fits = len(designs)
+        tuning = Tuning(np.zeros(n_fits, np.int64), np.zeros(n_fits), np.zeros(designs.counts.shape))
+        least_errors = np.full(n_fits, np.inf)
+        curves = []
+        fits = np.arange(n_fits)
+        trying = designs
+        for position, metric in enumerate(self.metrics):
+            erring = (least_errors > EQUAL_ERRORS / 2).nonzero()[0]
+            if not len(erring):
+                break
+            n_spared = len(fits) - len(erring)
+            if n_spared >= max(SPARED_FRACTION * len(fits), SPARED_ROWS / designs.sample.size):
+                fits = erring
+                trying = designs.take(fits)
+            curve = self.curve(trying, metric)
+            if len(fits) < n_fits:
+                curve = curve.placed_among(fits, n_fits, designs.members.rows.shape[1])
             decisions.choose_if_better(curve, position, least_errors, tuning)
+            curves.append(curve)
         return tuning, curves
 
     def curve(self, designs: Designs, metric: str) -> Curve:
         """Along the ladder, which is widened for the fits at which an end is strictly best."""
         values, _, allowed, reserve = self.ladder(designs, metric)
         n_fits, n_rungs = values.shape
-        n_classes = designs.sample.n_classes
         usual = slice(reserve, n_rungs - reserve)
         # In the span of the rows, refits cost far more than rungs. So all rungs are scored at once, in case of need.
         in_span = self.works_in_span(designs.sample.shape, metric)
         first_scores, regularised = self.score_left_out(designs, metric, values if in_span else values[:, usual])
-        curve = Curve(
-            values,
-            np.full(values.shape, np.inf),
-            np.zeros((n_fits, n_rungs, n_classes)),
-            np.empty(n_fits, np.int64),
-            np.zeros((n_classes, n_fits, first_scores.shape[3])),
-            regularised,
-        )
+        curve = Curve.untried(values, designs.sample.n_classes, first_scores.shape[3], regularised)
 
         fits = np.arange(n_fits)
         first_rungs = np.full(n_fits, reserve)

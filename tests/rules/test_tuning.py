@@ -58,3 +58,22 @@ def test_a_sample_too_small_to_tune_takes_the_first_candidates():
     sample = Sample(np.array([[0.0], [1], [2]]), np.array([0, 1, 1]))
     fits = RULES["parzen"].parse({"size": [2.0, 1.0], "metric": ["pooled", "euclidean"]}).fit(Designs(sample))
     assert fits.tuned() == {"metric": "pooled", "size": 2.0, "threshold": 0.0}
+
+
+@pytest.mark.parametrize(("name", "options"), [SETTINGS[0], *SETTINGS[3:]])
+def test_fits_that_make_no_error_try_no_more_metrics_and_choose_as_the_twin_does(name, options, monkeypatch):
+    monkeypatch.setattr("simcore.rules.tuning.SPARED_ROWS", 0)
+    rng = np.random.default_rng(1)
+    y = np.arange(24) // 12
+    X = rng.normal(size=(24, 2)) + 8 * y[:, None]
+    X[0] += 8  # among the other class, so only the fits without it can be faultless
+    sample = Sample(X, y)
+    weights = rng.integers(1, 3, size=(6, 24))
+    weights[::2, 0] = 0
+    fits = RULES[name].parse(options).fit(Designs(sample, weights))
+    assert np.isfinite(fits.curves[1].errors).any(axis=1).tolist() == [False, True] * 3
+    for fit, own in enumerate(weights):
+        rows = np.repeat(np.arange(24), own)
+        twin = Model(name, X[rows], y[rows], rows, sample.priors, sample.shares, options | {"whole": X})
+        assert_same_choice(fits, fit, twin, X + 0.5)
+    assert len(RULES[name].parse(options).fit(Designs(sample, weights[::2])).curves) == 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.kernels.decisions.margins import EQUAL_ERRORS
-from simcore.kernels.jit import Int1, Real1, Real2, Real3, Real4, kernel
+from simcore.kernels.jit import Array, Int1, Real1, Real2, Real3, Real4, kernel
 from simcore.kernels.vectors import LANES, load_first, store_first
 
 NO_RUNG = -1
@@ -20,6 +20,30 @@ class Curve(NamedTuple):
     best_rungs: Int1  # [fit]: the highest among equals
     best_scores: Real3  # [class, fit, member]: at that rung, before its offsets
     regularised: Int1  # [fit]: how many of its fits without a group were
+
+    @classmethod
+    def untried(cls, values: Array, n_classes: int, n_members: int, regularised: Array) -> Curve:
+        n_fits, n_rungs = values.shape
+        return cls(
+            values,
+            np.full(values.shape, np.inf),
+            np.zeros((n_fits, n_rungs, n_classes)),
+            np.zeros(n_fits, np.int64),
+            np.zeros((n_classes, n_fits, n_members)),
+            regularised,
+        )
+
+    def placed_among(self, fits: Array, n_fits: int, n_members: int) -> Curve:
+        """As those fits of a larger batch, whose other fits tried nothing."""
+        values = np.zeros((n_fits, self.values.shape[1]))
+        larger = Curve.untried(values, len(self.best_scores), n_members, np.zeros(n_fits, np.int64))
+        larger.values[fits] = self.values
+        larger.errors[fits] = self.errors
+        larger.offsets[fits] = self.offsets
+        larger.best_rungs[fits] = self.best_rungs
+        larger.best_scores[:, fits, : self.best_scores.shape[2]] = self.best_scores
+        larger.regularised[fits] = self.regularised
+        return larger
 
     def of_fits(self, fits: slice) -> Curve:
         values, errors, offsets, best_rungs, best_scores, regularised = self
