@@ -11,6 +11,7 @@ import pytest
 from studies import rows_of
 
 from simcore import settings
+from simcore.kernels.jit import REGISTER_BYTES
 from simcore.study.numerics import NUMERICS_VERSION, stream_probe
 
 GOLDEN = Path(__file__).with_name("golden.json")
@@ -39,10 +40,12 @@ def test_the_numbers_have_not_changed():
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the other vector widths are x86's")
-@pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx,+avx2,+fma"), ("nehalem", "+sse4.2")])
+@pytest.mark.parametrize(("cpu", "features", "width"), [("haswell", "+avx,+avx2,+fma", 32), ("nehalem", "+sse4.2", 16)])
 @pytest.mark.slow
-def test_other_vector_widths_give_the_same_numbers(cpu, features):
+def test_other_vector_widths_give_the_same_numbers(cpu, features, width):
     """Nehalem's 16-byte registers are as wide as NEON's."""
+    if width == REGISTER_BYTES:
+        pytest.skip("it is this machine's own width")
     environment = os.environ | {
         "NUMBA_CPU_NAME": cpu,
         "NUMBA_CPU_FEATURES": features,
