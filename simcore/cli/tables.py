@@ -110,7 +110,7 @@ class Display:
             return
         from simcore.kernels.jit import load_kernels
 
-        load_kernels(lambda: self.meter.note("Compiling the kernels, once for this machine: about half a minute."))
+        load_kernels(lambda: self.meter.note("Compiling the kernels, once for this machine: about a minute."))
         self.meter.start(total)
         if total > NOTICE_SECONDS:
             self.meter.note(f"{self.title}: about {duration(total)} of work for one core.")

@@ -35,7 +35,7 @@ class LocalWorkers(DaskWorkers):
         return super().tend(remaining)
 
     def why_waiting(self) -> str:
-        return "starting the workers; the first run on a machine compiles the kernels, which takes about half a minute"
+        return "starting the workers; the first run on a machine compiles the kernels, which takes about a minute"
 
 
 @contextmanager
